@@ -1,0 +1,3 @@
+from edgebss.cli.main import main
+
+raise SystemExit(main())

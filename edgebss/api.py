@@ -1,0 +1,95 @@
+"""The live chain for Python programs."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from edgebss.audio.arrays import as_samples
+from edgebss.audio.channels import choose_channels
+from edgebss.config.load import load_config
+from edgebss.config.schema import Config
+from edgebss.dsp.arrays import Floats
+from edgebss.errors import InputError
+from edgebss.live.chain import Chain
+
+Tap = Literal["enhanced", "fitted"]
+
+
+class Enhancer:
+    """Enhances one stream. Chunks may have any size; with `finish`, the output has the input's length and timing.
+
+    `config` is a YAML file or a loaded `Config`. `settings` maps dotted keys to values, as `--set` does.
+    The output is (samples,) from the `enhanced` tap and (samples, 2 ears) from `fitted`, the default with an audiogram.
+    """
+
+    def __init__(
+        self,
+        rate: int,
+        settings: Mapping[str, Any] | None = None,
+        *,
+        config: Config | Path | str | None = None,
+        tap: Tap | None = None,
+    ) -> None:
+        if isinstance(config, Config) and settings:
+            raise InputError("give `settings` to load_config, or give a file as `config`")
+        if tap not in (None, "enhanced", "fitted"):
+            raise InputError(f"tap must be 'enhanced' or 'fitted', not {tap!r}")
+        self.config = config if isinstance(config, Config) else load_config(config, settings or {})
+        self.tap: Tap = tap or ("fitted" if self.config.hearing.audiogram else "enhanced")
+        self._chain = Chain(self.config, self.config.hearing, round(rate), self.tap)
+        self._to_drop = self._chain.delay
+        self._owed = 0
+        self._finished = False
+
+    @property
+    def latency_s(self) -> float:
+        """The longest that a sample waits for its output."""
+        return (self._chain.timing.block + self._chain.delay) / self._chain.timing.rate
+
+    @property
+    def direction_deg(self) -> float | None:
+        """With `look_deg: auto`, where a voice is heard now; None when that is unknown."""
+        return self._chain.analysis.direction_deg
+
+    @property
+    def microphone_health(self) -> str:
+        return self._chain.analysis.microphone_health
+
+    def process(self, chunk: ArrayLike) -> Floats:
+        """Takes (samples,) or (samples, channels), and returns all the output that is ready."""
+        samples = as_samples(chunk)
+        channels = choose_channels(samples.shape[1], self.config.array.channels, f"an array of shape {samples.shape}")
+        self._owed += len(samples)
+        return self._advance(samples if self.config.array.channels is None else samples[:, channels])
+
+    def finish(self) -> Floats:
+        """Returns the last few milliseconds, and ends the stream."""
+        rest = self._advance(np.zeros((self._chain.delay + self._chain.timing.block, 1), np.float32))
+        self._finished = True
+        return rest
+
+    def _advance(self, samples: Floats) -> Floats:
+        if self._finished:
+            raise InputError("this stream has finished; make a new Enhancer for the next")
+        out = self._chain.process(samples)
+        dropped = min(self._to_drop, len(out))
+        out = out[dropped : dropped + self._owed]
+        self._to_drop -= dropped
+        self._owed -= len(out)
+        return out
+
+
+def enhance(
+    samples: ArrayLike,
+    rate: int,
+    settings: Mapping[str, Any] | None = None,
+    *,
+    config: Config | Path | str | None = None,
+    tap: Tap | None = None,
+) -> Floats:
+    """Enhances a whole recording, (samples,) or (samples, channels). The arguments are those of `Enhancer`."""
+    enhancer = Enhancer(rate, settings, config=config, tap=tap)
+    return np.concatenate([enhancer.process(samples), enhancer.finish()])

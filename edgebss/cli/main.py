@@ -1,0 +1,63 @@
+"""The `edgebss` command. Each subcommand is a module with `add_arguments(parser)` and `run(args) -> int`."""
+
+import argparse
+import importlib
+import os
+import sys
+
+from edgebss import __version__
+
+COMMANDS = {
+    "demo": "enhance a built-in scene, and write before and after",
+    "run": "listen live, as a daemon",
+    "enhance": "pick one talker out of recordings, with the live chain",
+    "separate": "split recordings into their sources",
+    "score": "compare estimates with references",
+    "check": "check a config, and print it with its defaults",
+    "devices": "list the sound devices",
+    "doctor": "find what is wrong with the card, the mixer or the microphones",
+    "bench": "tell whether a config fits this board",
+    "fit": "prescribe gain from an audiogram",
+    "calibrate": "measure the input level, the output level and the round-trip delay",
+    "learn-noise": "learn a noise profile from a recording",
+    "ctl": "control a running daemon",
+}
+
+
+def _parser(chosen: str | None) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="edgebss", description="One talker out of a noisy room, 4 ms later.")
+    parser.add_argument("--version", action="version", version=f"edgebss {__version__}")
+    commands = parser.add_subparsers(dest="command_name", required=True, metavar="COMMAND")
+    for name, summary in COMMANDS.items():
+        command = commands.add_parser(name, help=summary, description=f"{summary[0].upper()}{summary[1:]}.")
+        if name == chosen:  # Importing only this one keeps start-up short.
+            module = importlib.import_module(f"edgebss.cli.{name.replace('-', '_')}")
+            module.add_arguments(command)
+            command.add_argument("-c", "--config", metavar="FILE", help="a YAML config")
+            command.add_argument(
+                "--set", action="append", default=[], metavar="KEY=VALUE", help="override a setting by its dotted key"
+            )
+            command.set_defaults(run=module.run)
+    return parser
+
+
+def main(argv: list[str] | None = None) -> int:
+    # Our matrices are small: BLAS threads only cost start-up time and take cores from the audio.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    arguments = sys.argv[1:] if argv is None else argv
+    args = _parser(arguments[0] if arguments else None).parse_args(arguments)
+    from edgebss.errors import EdgebssError
+
+    try:
+        return int(args.run(args))
+    except EdgebssError as error:
+        print(f"edgebss: {error}", file=sys.stderr)
+        return error.exit_code
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Or Python complains again as it exits.
+        return 141
+    except OSError as error:
+        print(f"edgebss: {f'{error.filename}: ' if error.filename else ''}{error.strerror or error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130

@@ -1,0 +1,20 @@
+"""The whole config. Each section's settings live with the code that uses them."""
+
+from typing import Annotated, Literal
+
+from msgspec import field
+
+from edgebss.batch.settings import SeparationSettings
+from edgebss.config.service import Capture, DeviceCapture, Output, ServiceSettings
+from edgebss.hearing.settings import HearingSettings
+from edgebss.live.settings import LiveSettings
+from edgebss.settings import Meta
+
+
+class Config(LiveSettings, frozen=True, kw_only=True):
+    version: Annotated[Literal[1], Meta(description="The version of this format.")] = 1
+    hearing: HearingSettings = field(default_factory=HearingSettings)
+    separate: SeparationSettings = field(default_factory=SeparationSettings)
+    capture: Annotated[Capture, Meta(description="Where `run` listens.")] = field(default_factory=DeviceCapture)
+    outputs: Annotated[tuple[Output, ...], Meta(max_length=16, description="Where `run` sends the sound.")] = ()
+    service: ServiceSettings = field(default_factory=ServiceSettings)

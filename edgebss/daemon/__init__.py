@@ -1,0 +1,1 @@
+"""The service: supervisor, audio worker, control, MQTT and systemd."""

@@ -1,0 +1,1 @@
+"""Fitting the sound to the wearer's ears, safely."""

@@ -1,0 +1,1 @@
+"""numba source. It is compiled when the wheel is built, and never imported at run time."""

@@ -1,0 +1,65 @@
+"""The settings of the live chain."""
+
+from typing import Annotated, Literal
+
+from msgspec import field
+
+from edgebss.errors import InputError, suggest
+from edgebss.live.programs import PROGRAMS, AnyStage
+from edgebss.live.timing import Timing
+from edgebss.settings import PATH, Meta, Settings
+
+Channel = Annotated[int, Meta(ge=0, le=63)]
+LookDeg = Annotated[float, Meta(ge=-90, le=90)] | Literal["auto"]
+SuppressionDb = Annotated[float, Meta(ge=0, le=60)]
+
+
+class ArraySettings(Settings, frozen=True):
+    spacing_cm: Annotated[float, Meta(ge=1, le=200, description="The distance between the microphones.")] = 5.8
+    look_deg: Annotated[
+        LookDeg,
+        Meta(description="Where to listen: degrees from straight ahead, positive toward channel 1. `auto` follows."),
+    ] = "auto"
+    channels: Annotated[
+        Annotated[tuple[Channel, ...], Meta(min_length=1, max_length=2)] | None,
+        Meta(description="The one or two input channels to use, counting from 0. Needed with more than two."),
+    ] = None
+
+
+class AnalysisSettings(Settings, frozen=True):
+    hop_ms: Annotated[Literal[4, 8], Meta(description="How often the filter is renewed. 8 halves the work.")] = 4
+    lag_ms: Annotated[
+        Literal[2, 4, 6, 8, 10, 12, 14, 16],
+        Meta(description="How long the analysis may take. It makes the filter older, not the sound later."),
+    ] = 2
+
+    def timing(self, rate: int) -> Timing:
+        return Timing(rate, self.hop_ms, self.lag_ms)
+
+
+class LiveSettings(Settings, frozen=True, kw_only=True):
+    array: ArraySettings = field(default_factory=ArraySettings)
+    program: Annotated[str, Meta(description="A built-in program, or one from `programs`.")] = "conversation"
+    programs: Annotated[
+        dict[str, Annotated[tuple[AnyStage, ...], Meta(max_length=16)]],
+        Meta(description="Programs of your own: each name with its list of stages."),
+    ] = field(default_factory=dict)
+    suppression_db: Annotated[
+        SuppressionDb, Meta(description="How far unwanted sound is turned down. The default leaves an alarm audible.")
+    ] = 20.0
+    noise_profile: Annotated[
+        str | None, PATH, Meta(description="A file from `edgebss learn-noise`, for the online-nmf stage.")
+    ] = None
+    analysis: AnalysisSettings = field(default_factory=AnalysisSettings)
+
+    def __post_init__(self) -> None:
+        self.stages(self.program)
+
+    def program_names(self) -> list[str]:
+        return list(PROGRAMS | self.programs)
+
+    def stages(self, program: str) -> tuple[AnyStage, ...]:
+        known = {name.lower(): stages for name, stages in (PROGRAMS | self.programs).items()}
+        if program.lower() not in known:
+            raise InputError(f"program: {program!r} is not known. {suggest(program, known)}")
+        return known[program.lower()]
