@@ -1,0 +1,69 @@
+"""Plays sound from one clock on another, at a constant delay.
+
+A slow control loop bends the reading speed, by at most a fiftieth of a semitone, so that the reader stays a fixed
+distance behind the writer.
+"""
+
+import numpy as np
+
+from edgebss.dsp import native
+from edgebss.dsp.arrays import Floats
+from edgebss.live.timing import Timing
+
+TAPS, PHASES = 24, 128
+MAX_BEND = 1e-3
+LOOP_RAD_S = 0.5
+SMOOTHING_S = 0.25
+FIRST_FADE_S, LATER_FADE_S = 0.5, 0.01
+
+
+class DriftReader:
+    """Reads blocks from `ring` (sample, ear). `slack_s` is the writer's and reader's jitter beyond one block."""
+
+    def __init__(self, ring: Floats, source_hz: int, output_hz: int, slack_s: float) -> None:
+        self.block = np.zeros((Timing(output_hz).block, 2), np.float32)
+        self.slips = 0  # How often it had to jump.
+        self.delay = 3 * Timing(source_hz).block + TAPS // 2 + slack_s * source_hz  # In the source's samples.
+        self.position = 0.0
+        self._source_hz, self._output_hz = source_hz, output_hz
+        self._block_s = len(self.block) / output_hz
+        self._locked = False
+        self._error_s = self._drift = self._gain = 0.0
+        self._fade_s = FIRST_FADE_S
+        offsets = np.arange(TAPS) - (TAPS // 2 - 1) - np.linspace(0, 1, PHASES + 1)[:, None]
+        window = np.i0(7 * np.sqrt(1 - (offsets / (TAPS / 2)) ** 2))
+        phases = np.sinc(offsets * min(1, output_hz / source_hz)) * window
+        phases /= phases.sum(axis=1, keepdims=True)
+        self._interpolate = native.bind("drift.interpolate", ring, phases.astype(np.float32), self.block)
+
+    def read(self, written: int, head: float, ceiling: float) -> Floats:
+        """`written` samples are in the ring; `head` is where the writer's clock stands, between its blocks."""
+        wanted = head - self.delay
+        if self._locked and abs(wanted - self.position) > self.delay:
+            self._slip()
+        if not self._locked:
+            self.position, self._error_s = wanted, 0.0
+        self._error_s += ((wanted - self.position) / self._source_hz - self._error_s) * self._block_s / SMOOTHING_S
+        self._drift = _bounded(self._drift + LOOP_RAD_S**2 * self._error_s * self._block_s)
+        step = self._source_hz / self._output_hz * (1 + _bounded(self._drift + 2 * LOOP_RAD_S * self._error_s))
+        end = self.position + step * len(self.block)
+        if self.position < 0 or end + TAPS // 2 >= written:
+            if self._locked:
+                self._slip()
+            self.block.fill(0)
+            return self.block
+        gain_step = 1 / (self._fade_s * self._output_hz)
+        self._interpolate(self.position, step, self._gain, gain_step, ceiling)
+        self._gain = min(1.0, self._gain + gain_step * len(self.block))
+        self.position, self._locked = end, True
+        return self.block
+
+    def _slip(self) -> None:
+        self.slips += 1
+        if self._gain == 1:
+            self._fade_s = LATER_FADE_S
+        self._locked, self._gain = False, 0.0
+
+
+def _bounded(bend: float) -> float:
+    return max(-MAX_BEND, min(MAX_BEND, bend))
