@@ -1,0 +1,75 @@
+"""Pitch by multi-scale product (Belhedi, Ben Messaoud and Bouzid, "Single channel speech separation based on PCA and
+fuzzy logic").
+
+Each closure of the glottis is an edge at every scale of a wavelet transform, and noise is not, so the product of three
+dyadic scales is a clean pulse train. The paper reads the pitch off its spectrum, whose largest peak is often a harmonic;
+we read it off its autocorrelation.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from edgebss.batch.method import RATE
+from edgebss.dsp.arrays import Floats
+
+HOP = 256
+VOICED = 0.6  # The periodicity above which a frame's pitch can be trusted.
+LOWEST_HZ, HIGHEST_HZ = 55, 500
+SCALES = (3, 6, 12)  # In samples: the widths of a Gaussian whose derivative is the wavelet.
+THINNING = 4  # The product has little above 2 kHz.
+WINDOW, FFT_SIZE = 192, 288  # In thinned samples.
+OCTAVE_COST = 0.08  # Every multiple of a period is a period too; the shortest must win.
+
+
+class Pitch(NamedTuple):
+    """One value a frame; frame i is centred on sample i * HOP."""
+
+    hz: Floats
+    periodicity: Floats  # 0 for noise or silence, 1 for a steady voice.
+
+
+def multiscale_product(sound: Floats) -> Floats:
+    """Its cube root, which grows in proportion to the sound."""
+    product = np.ones_like(sound)
+    for scale in SCALES:
+        reach = np.arange(-3 * scale, 3 * scale + 1, dtype=np.float32)
+        wavelet = -reach / scale**2 * np.exp(-0.5 * (reach / scale) ** 2)
+        product *= np.convolve(sound, wavelet)[3 * scale : -3 * scale]
+    return np.cbrt(product)
+
+
+def _autocorrelation(frames: Floats, lags: int) -> Floats:
+    spectra = np.fft.rfft(frames, FFT_SIZE, norm="ortho")
+    correlation = np.fft.irfft(spectra * spectra.conj())[..., :lags]
+    return correlation / (correlation[..., :1] + np.float32(1e-20))
+
+
+def track_pitch(sound: Floats) -> Pitch:
+    """For mono sound at RATE, of any level. There are len(sound) // HOP + 1 frames."""
+    margin = WINDOW * THINNING // 2
+    padded = np.pad(
+        sound / (np.abs(sound).max(initial=0) + np.float32(1e-30)), (margin, margin - len(sound) % THINNING)
+    )
+    pulses = multiscale_product(padded).reshape(-1, THINNING) @ np.ones(THINNING, np.float32)
+    frames = sliding_window_view(pulses, WINDOW)[:: HOP // THINNING]
+    window = np.hanning(WINDOW).astype(np.float32)
+    shortest, longest = RATE // THINNING // HIGHEST_HZ, RATE // THINNING // LOWEST_HZ + 1
+    correlation = _autocorrelation((frames - frames.mean(axis=1, keepdims=True)) * window, longest + 2)
+    correlation /= np.maximum(_autocorrelation(window, longest + 2), 0.5)
+
+    before, at, after = (correlation[:, shortest + shift : longest + 1 + shift] for shift in (-1, 0, 1))
+    is_peak = (at > before) & (at >= after)
+    offset = np.where(is_peak, (after - before) / (2 * np.maximum(2 * at - before - after, 1e-9)), 0)
+    lag = np.arange(shortest, longest + 1, dtype=np.float32) + offset
+    height = np.where(is_peak, at + offset * (after - before) / 4, 0)
+    best = np.arange(len(lag)), np.argmax(height - OCTAVE_COST * np.log2(lag), axis=1)
+    return Pitch(RATE / THINNING / lag[best], np.clip(height[best], 0, 1))
+
+
+def track(sound: Floats) -> Floats:
+    """Hz every 10 ms, and 0 where there is no voice."""
+    hz, periodicity = track_pitch(sound)
+    nearest = np.rint(np.arange(0, len(sound), RATE // 100) / HOP).astype(int).clip(max=len(hz) - 1)
+    return np.where(periodicity > VOICED, hz, np.float32(0))[nearest]
