@@ -5,6 +5,7 @@ from typing import Literal
 import numpy as np
 
 from edgebss.dsp.arrays import Floats
+from edgebss.hearing.design import design_hearing
 from edgebss.hearing.settings import HearingSettings
 from edgebss.live.analysis import Analysis
 from edgebss.live.fir import TapsRing
@@ -21,10 +22,11 @@ class Chain:
         self, settings: LiveSettings, hearing: HearingSettings, rate: int, tap: Literal["enhanced", "fitted"]
     ) -> None:
         self.timing = timing = settings.analysis.timing(rate)
+        design = design_hearing(hearing, rate, timing.block)
         ring = TapsRing(timing, slots=2 * RUN_FRAMES)
         self.analysis = Analysis(settings, rate, ring, RUN_FRAMES + 1)
-        self.path = SoundPath(hearing, timing, ring, RUN_FRAMES * timing.hop_blocks)
-        self.delay = self.path.fitted_delay if tap == "fitted" else timing.delay
+        self.path = SoundPath(design, timing, ring, RUN_FRAMES * timing.hop_blocks, taps=[tap])
+        self.delay = timing.delay
         self._tap = self.path.fitted if tap == "fitted" else self.path.enhanced
         self._waiting = 0  # Samples in the path that do not fill a block yet.
         self._unanalysed = 0  # Samples in the analysis that do not fill a hop yet.

@@ -1,0 +1,90 @@
+"""Turns settings, an audiogram and a calibration into the numbers that the sound path runs on."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+from edgebss.hearing.audiogram import load_audiogram
+from edgebss.hearing.calibration import Calibration, load_calibration
+from edgebss.hearing.compressor import compression_curves
+from edgebss.hearing.prescription import target_gains_db
+from edgebss.hearing.settings import HearingSettings
+from edgebss.hearing.slots import LOUD, LOW_CEILING_DBFS, MAX_DELAY_BLOCKS
+
+Tap = Literal["raw", "enhanced", "fitted"]
+
+ASSUMED_INPUT_DB_SPL, ASSUMED_OUTPUT_DB_SPL = 100.0, 120.0
+SINE_CREST_DB = 10 * math.log10(2)
+
+
+@dataclass(frozen=True)
+class HearingDesign:
+    """Small and picklable, so that it can be made outside the audio process."""
+
+    settings: HearingSettings
+    rate: int
+    block: int
+    device_tap: Tap | None  # What the earphones play, if there are any.
+    curves: tuple[tuple[tuple[float, ...], ...], ...]  # (row, ear, band): see `compression_curves`.
+    strongest_db: float  # The most that any band is to give between soft and normal sound.
+    max_gain_db: float
+    input_db_spl: float  # What an RMS of 1 stands for.
+    output_db_spl: float
+    ceiling_dbfs: float  # The earphones'. The taps have that of the settings.
+    calibrated: bool
+    cap_reason: str | None
+    delay_blocks: int  # Blocks of the round trip in which nothing can come back.
+
+    @property
+    def fitted(self) -> bool:
+        return self.settings.audiogram is not None
+
+
+def design_hearing(
+    settings: HearingSettings,
+    rate: int,
+    block: int,
+    device_tap: Tap | None = None,
+    calibration: Calibration | None = None,
+    mixer: Mapping[str, str] | None = None,
+) -> HearingDesign:
+    """Without a device, a calibration that the settings name is read here."""
+    audiogram = load_audiogram(settings.audiogram, settings.listener) if settings.audiogram else None
+    if device_tap is None and calibration is None and settings.calibration and audiogram:
+        calibration = load_calibration(settings.calibration)
+    calibration = calibration or Calibration()
+    fault = calibration.fault(mixer)
+    if not fault and calibration.input_db_spl and calibration.output_db_spl:
+        input_db_spl, output_db_spl = calibration.input_db_spl, calibration.output_db_spl
+    else:
+        input_db_spl, output_db_spl = ASSUMED_INPUT_DB_SPL, ASSUMED_OUTPUT_DB_SPL if audiogram else ASSUMED_INPUT_DB_SPL
+    max_gain_db, ceiling_dbfs, cap_reason = settings.max_gain_db, settings.ceiling_dbfs, None
+    if device_tap and fault:
+        max_gain_db = min(max_gain_db, output_db_spl - input_db_spl)  # The samples are not amplified.
+        ceiling_dbfs = min(ceiling_dbfs, LOW_CEILING_DBFS)
+        cap_reason = (
+            f"{fault}, so the gain is capped at {max_gain_db:g} dB and the ceiling is {ceiling_dbfs:g} dBFS; "
+            "run `edgebss calibrate`"
+        )
+    elif device_tap:
+        ceiling_dbfs = min(ceiling_dbfs, settings.ceiling_db_spl - output_db_spl + SINE_CREST_DB)
+    targets_db = target_gains_db(settings, audiogram)
+    curves = compression_curves(targets_db, max_gain_db, settings, 1000 * block / rate)
+    round_trip_blocks = int((calibration.round_trip_ms or 0) / 1000 * rate / block)
+    return HearingDesign(
+        settings=settings,
+        rate=rate,
+        block=block,
+        device_tap=device_tap,
+        curves=tuple(tuple(map(tuple, row)) for row in curves.tolist()),
+        strongest_db=float(targets_db[:LOUD].mean(axis=0).max()),
+        max_gain_db=max_gain_db,
+        input_db_spl=input_db_spl,
+        output_db_spl=output_db_spl,
+        ceiling_dbfs=ceiling_dbfs,
+        calibrated=not fault,
+        cap_reason=cap_reason,
+        # A card that is opened again may come up a period or two faster than it was measured.
+        delay_blocks=min(max(round_trip_blocks - 4, 0), MAX_DELAY_BLOCKS),
+    )
