@@ -69,6 +69,7 @@ class SoundReader:
             self._chosen = choose_channels(self._file.channels, channels, str(path))
             self._open = stack.pop_all()
         self.rate: int = self._file.samplerate
+        self.available: int = self._file.channels
         self.channels = len(self._chosen)
         self.length: int | None = self._file.frames if self._file.frames < UNKNOWN_LENGTH else None
 

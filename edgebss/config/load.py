@@ -47,5 +47,5 @@ def _assign(tree: Any, dotted: str, value: Any) -> None:
         elif isinstance(tree[key], str):
             tree[key] = {"type": tree[key]}
         elif not isinstance(tree[key], dict | list):
-            tree[key] = [] if parts[depth + 1].isdecimal() else {}
+            tree[key] = [] if parts[depth + 1] == "0" else {}
         tree = tree[key]

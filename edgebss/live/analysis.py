@@ -44,7 +44,8 @@ class Analysis:
             *(frames.weights, self._front_end.microphones.gains, frames.paired, frames.look),
             *(np.ones(BINS, np.complex64), np.zeros(1, np.float32), self._responses),
         )
-        self._publish = native.bind("frames.publish", self._impulses, timing.taps_window(), ring.taps, ring.stamps)
+        window = timing.taps_window() / np.float32(timing.frame**0.5)  # For norm="ortho"; see FrontEnd.
+        self._publish = native.bind("frames.publish", self._impulses, window, ring.taps, ring.stamps)
         self._delay, self._frame = timing.delay, timing.frame
 
         self.set_program(settings.program)
@@ -102,7 +103,7 @@ class Analysis:
         """Analyses `count` hops, and publishes their taps."""
         self.weigh(count)
         self._respond(self.frames.phase_per_bin, self._floor, count)
-        np.fft.irfft(self._responses[:count], self._frame, out=self._impulses[:count])
+        np.fft.irfft(self._responses[:count], self._frame, norm="ortho", out=self._impulses[:count])
         self._publish(self._delay, self.next_frame, count)
         self.next_frame += count
 

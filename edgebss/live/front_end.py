@@ -21,7 +21,9 @@ class FrontEnd:
         bins = timing.frame // 2 + 1
         self._transformed = frames.spectra if bins == BINS else np.zeros((capacity, 2, bins), np.complex64)
         self._shared_bins = min(bins, BINS)
-        self._cut = native.bind("frames.cut", history, timing.analysis_window(), self._windowed)
+        # numpy stays in float32, several times faster, only if it has to scale. So it scales, and the window undoes it.
+        window = timing.analysis_window() * np.float32(timing.frame**0.5)
+        self._cut = native.bind("frames.cut", history, window, self._windowed)
         self._align = native.bind(
             "frames.align",
             *(frames.spectra, self.microphones.gains, frames.paired, frames.look, frames.focus),
@@ -32,7 +34,7 @@ class FrontEnd:
     def transform(self, count: int) -> None:
         spectra, shared = self._frames.spectra, self._shared_bins
         self._cut(self._hop, count)
-        np.fft.rfft(self._windowed[:count], out=self._transformed[:count])
+        np.fft.rfft(self._windowed[:count], norm="ortho", out=self._transformed[:count])
         if self._transformed is not spectra:
             spectra[:count, :, :shared] = self._transformed[:count, :, :shared]
         self.microphones(count)

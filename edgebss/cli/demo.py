@@ -1,0 +1,44 @@
+"""edgebss demo"""
+
+import argparse
+from pathlib import Path
+
+SCENE = Path(__file__).resolve().parent.parent / "models" / "demo.flac"  # Two microphones, then the talker alone.
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("-o", "--output", type=Path, default=Path("edgebss-demo"), metavar="DIR")
+
+
+def run(args: argparse.Namespace) -> int:
+    import time
+
+    import numpy as np
+    import soundfile
+
+    from edgebss.api import Enhancer
+    from edgebss.audio.files import sound_writer
+    from edgebss.config.load import load_config
+    from edgebss.metrics.sdr import si_sdr
+
+    scene, rate = soundfile.read(SCENE, dtype="float32")
+    microphones, talker = scene[:, :2], scene[:, 2]
+    config = load_config(args.config, args.set)
+    enhancer = Enhancer(rate, config=config, tap="enhanced")
+    started_s = time.process_time()
+    after = np.concatenate([enhancer.process(microphones), enhancer.finish()])
+    cpu_s = time.process_time() - started_s
+
+    print("A talker straight ahead, a rival to one side, and noise, in a simulated room.")
+    scores = []
+    for name, sound in (("before", microphones[:, 0]), ("after", after)):
+        path = args.output / f"{name}.wav"
+        with sound_writer(path, rate, 1) as writer:
+            writer.write(sound)
+        scores.append(si_sdr(talker, sound))
+        print(f"  {name:6}  SI-SDR {scores[-1]:+5.1f} dB  {path}")
+    print(
+        f"Gain: {scores[1] - scores[0]:.1f} dB with the program {config.program}, "
+        f"{enhancer.latency_s * 1000:.0f} ms late, on {cpu_s * rate / len(after):.1%} of one core."
+    )
+    return 0

@@ -1,0 +1,114 @@
+"""Voices and noises for training, as spectra of one scene's length: varied in speed and colour, and synthesised."""
+
+from pathlib import Path
+
+import numpy as np
+import scipy.fft
+import soundfile
+
+from training.conversation.rooms import RATE
+
+LENGTH = 2**17
+HERTZ = np.fft.rfftfreq(LENGTH, 1 / RATE).astype(np.float32)
+_COARSE_OCTAVES = np.log2(np.maximum(HERTZ[::64], 20))
+_FAST_LENGTHS = np.array(sorted({scipy.fft.next_fast_len(n, real=True) for n in range(LENGTH // 3, LENGTH * 3, 500)}))
+
+
+def load_clips(folder: Path) -> list[np.ndarray]:
+    clips = []
+    for path in sorted(folder.iterdir()):
+        samples, rate = soundfile.read(path, dtype="float32", always_2d=True)
+        if rate != RATE:
+            raise SystemExit(f"{path} is at {rate} Hz; the corpus must be at {RATE} Hz")
+        clips.append(samples[:, 0].astype(np.float16))
+    return clips
+
+
+def colour(rng: np.random.Generator, spread_db: float, tilt_db: float = 0.0) -> np.ndarray:
+    """A smooth random gain over frequency; the tilt is per octave."""
+    knots = np.linspace(4.3, 13, rng.integers(4, 14))
+    decibels = np.interp(_COARSE_OCTAVES, knots, rng.normal(0, spread_db, len(knots)) + tilt_db * (knots - 9))
+    return np.repeat(10 ** (decibels / 20).astype(np.float32), 64)[: len(HERTZ)]
+
+
+def wander(rng: np.random.Generator, per_second: float) -> np.ndarray:
+    """A random curve over time, of about unit deviation."""
+    knots = rng.normal(size=int(per_second * LENGTH / RATE) + 2)
+    coarse = np.interp(np.linspace(0, len(knots) - 1, LENGTH // 16), np.arange(len(knots)), knots)
+    return np.repeat(coarse.astype(np.float32), 16)
+
+
+class Sounds:
+    def __init__(self, voices: list[np.ndarray], noises: list[np.ndarray], rng: np.random.Generator) -> None:
+        self.voices, self.noises, self.rng = voices, noises, rng
+        share = np.array([min(len(clip), 150 * RATE) for clip in voices]) ** 0.7
+        self._voice_shares = share / share.sum()
+        self._white = rng.standard_normal(16 * LENGTH, np.float32)
+
+    def white(self) -> np.ndarray:
+        start = self.rng.integers(15 * LENGTH)
+        return self._white[start : start + LENGTH]
+
+    def _excerpt(self, clip: np.ndarray, speed: float) -> np.ndarray:
+        length = _FAST_LENGTHS[np.searchsorted(_FAST_LENGTHS, LENGTH * speed)]
+        if len(clip) <= length:
+            clip = np.tile(clip, length // len(clip) + 2)
+        start = self.rng.integers(len(clip) - length)
+        return clip[start : start + length].astype(np.float32)
+
+    @staticmethod
+    def _stretch(excerpt: np.ndarray) -> np.ndarray:
+        spectrum, out = scipy.fft.rfft(excerpt)[: len(HERTZ)], np.zeros(len(HERTZ), np.complex64)
+        out[: len(spectrum)] = spectrum
+        return out
+
+    def voice(self, gate: np.ndarray | None = None) -> np.ndarray:
+        """`gate`, sampled evenly over the scene, says when the voice talks."""
+        rng = self.rng
+        clip = self.voices[rng.choice(len(self.voices), p=self._voice_shares)]
+        excerpt = self._excerpt(clip, np.exp(np.clip(rng.normal(0.01, 0.09), -0.22, 0.25)))
+        if gate is not None:
+            excerpt *= np.repeat(gate, len(excerpt) // len(gate) + 1)[: len(excerpt)]
+        return self._stretch(excerpt) * colour(rng, rng.uniform(0, 5), rng.normal(-0.3, 0.9))
+
+    def noise(self) -> np.ndarray:
+        rng = self.rng
+        if rng.random() < 0.35:
+            made = rng.choice([self._hiss, self._hiss, self._tones, self._clatter])()
+            return scipy.fft.rfft(made) * colour(rng, rng.uniform(2, 8), rng.uniform(-6, 0.5))
+        excerpt = self._excerpt(self.noises[rng.integers(len(self.noises))], np.exp(rng.uniform(-0.6, 0.5)))
+        if rng.random() < 0.15:
+            excerpt = excerpt[::-1]
+        return self._stretch(excerpt) * colour(rng, rng.uniform(0, 7), rng.normal(-0.5, 1.5))
+
+    def _hiss(self) -> np.ndarray:
+        rng = self.rng
+        return self.white() * np.exp(wander(rng, np.exp(rng.uniform(-1, 3))) * rng.choice([0, 0.2, 0.5, 1.0]))
+
+    def _tones(self) -> np.ndarray:
+        """A hum, an engine, a beeper or a bird."""
+        rng = self.rng
+        pitch_hz = np.exp(rng.uniform(np.log(30), np.log(4000)))
+        glide = rng.choice([0, 0.01, 0.04]) if pitch_hz < 600 else rng.choice([0, 0.1, 0.25])
+        cycles = np.cumsum(
+            pitch_hz / RATE * np.exp(glide * wander(rng, rng.uniform(0.3, 2 + pitch_hz / 150))), dtype=float
+        )
+        count = int(np.clip(6000 / pitch_hz, 1, 40))
+        partials = np.append(0, rng.normal(size=count) ** 2 * np.exp(2j * np.pi * rng.random(count)))
+        period = np.fft.irfft(partials, 4096).astype(np.float32)
+        tone = period[(cycles * 4096).astype(np.int64) & 4095] / period.std()
+        if rng.random() < 0.5:
+            tone *= np.clip(wander(rng, rng.uniform(1, 15)) * 5, 0, 1)
+        return tone + self.white() * np.float32(10 ** rng.uniform(-2, 0))
+
+    def _clatter(self) -> np.ndarray:
+        """Knocks, keys and dishes: short bursts that may ring."""
+        rng, time_s = self.rng, np.arange(3000, dtype=np.float32) / RATE
+        out = self.white() * np.float32(10 ** rng.uniform(-3, -1.3))
+        for _ in range(rng.integers(2, 6)):
+            rings = np.exp(rng.uniform(np.log(80), np.log(7000), (5, 1))).astype(np.float32)
+            hit = (np.sin(2 * np.pi * rings * time_s) * np.exp(-time_s * rng.uniform(20, 200, (5, 1)))).sum(0)
+            hit = hit * rng.random() + self.white()[:3000] * np.exp(-time_s * rng.uniform(30, 500))
+            for start in rng.integers(LENGTH - 3000, size=rng.integers(2, 20)):
+                out[start : start + 3000] += hit * rng.lognormal(0, 0.7)
+        return out
