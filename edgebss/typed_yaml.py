@@ -5,6 +5,7 @@ a switch is. Keys and fixed choices ignore letter case, and a mistake is reporte
 """
 
 import math
+import os
 import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -199,7 +200,7 @@ def _coerce_text(value: str | Path, options: list[tuple[inspect.Type, bool]], pa
             wanted += names
     for kind, is_path in options:
         if isinstance(kind, inspect.StrType) and is_path:
-            return str((getattr(value, "folder", None) or Path()) / Path(text).expanduser())
+            return str((getattr(value, "folder", None) or Path()) / os.path.expanduser(text))  # noqa: PTH111, which raises on ~name
         if isinstance(kind, inspect.StrType | inspect.AnyType):
             return text
         if isinstance(kind, inspect.CollectionType):

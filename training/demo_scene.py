@@ -1,6 +1,6 @@
 """Makes the scene of `edgebss demo`: two synthetic voices and noise in a simulated room.
 
-    pip install piper-tts huggingface_hub
+    pip install piper-tts huggingface_hub pyroomacoustics
     python -m training.demo_scene edgebss/models/demo.flac
 
 The voices are en_US-ljspeech and en_US-john from rhasspy/piper-voices; the sentences and the noise are ours.
@@ -18,8 +18,14 @@ from scipy.signal import lfilter, oaconvolve
 
 RATE, LENGTH = 16_000, 8 * 16_000
 SIZE_M, CENTRE_M = np.array([6.0, 5.0, 2.7]), np.array([2.8, 2.4, 1.1])
-TALKER = "I saved you a seat by the window. The train leaves at ten past four, so we have time for soup, and perhaps a slice of cake."
-RIVAL = "He said the boiler would be fixed by Friday, but nobody came, and now the whole house is as cold as a barn in winter."
+TALKER = (
+    "I saved you a seat by the window. The train leaves at ten past four, "
+    "so we have time for soup, and perhaps a slice of cake."
+)
+RIVAL = (
+    "He said the boiler would be fixed by Friday, but nobody came, "
+    "and now the whole house is as cold as a barn in winter."
+)
 
 
 def speak(voice: str, text: str, start_s: float) -> np.ndarray:

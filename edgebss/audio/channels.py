@@ -11,7 +11,7 @@ def choose_channels(available: int, chosen: tuple[int, ...] | None, origin: str)
     if chosen is None and available > 2:
         raise InputError(
             f"{origin} has {available} channels. Choose the two microphones, counting from 0, "
-            "with the setting array.channels: --set array.channels=[0,1]"
+            "with the setting array.channels: --set 'array.channels=[0,1]'"
         )
     if chosen and max(chosen) >= available:
         raise InputError(f"array.channels names channel {max(chosen)}, but {origin} has only 0 to {available - 1}")

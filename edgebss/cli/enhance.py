@@ -68,6 +68,10 @@ def _plan(sources: list[Path], output: Path) -> dict[Path, Path]:
     def identity(path: Path) -> tuple[int, int]:
         return path.stat().st_dev, path.stat().st_ino
 
+    plan = {
+        source: target.parent.resolve() / target.name if ".." in target.parts else target
+        for source, target in plan.items()
+    }
     inputs = {identity(source) for source in sources}
     claimed: dict[Path, Path] = {}
     for source, target in plan.items():

@@ -33,7 +33,9 @@ def _rebuild_if_stale(module: str, cpu: str) -> None:
     command = [sys.executable, "-m", "edgebss.kernels.build", "--cpu", cpu, module]
     result = subprocess.run(command, cwd=PACKAGE.parent, capture_output=True, text=True, check=False)
     if result.returncode:
-        raise EdgebssError(f"cannot compile kernels/{module}.py (a checkout needs the dev extra):\n{result.stderr}")
+        raise EdgebssError(
+            f"cannot compile kernels/{module}.py (a checkout needs the `kernels` extra):\n{result.stderr}"
+        )
 
 
 @functools.cache

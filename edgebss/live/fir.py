@@ -38,7 +38,7 @@ class Fir:
         fading = np.zeros((2, 2, timing.taps), np.float32)
         fading[:, 0, timing.taps - 1 - timing.delay] = 1
         self._counters = np.zeros(3, np.int64)
-        self.sizes = self._sizes = (timing.block, timing.hop_blocks, timing.lag_blocks)
+        self.sizes = (timing.block, timing.hop_blocks, timing.lag_blocks)
         self.kernel = self._filter = native.bind(
             "fir.filter_blocks", samples, history, ring.taps, ring.stamps, fading, self._counters, out
         )

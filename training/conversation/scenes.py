@@ -1,12 +1,13 @@
 """Mixes random listening scenes. Convolution is circular, so one transform serves each source."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 import scipy.fft
 
 from training.conversation.rooms import AHEAD_POSITIONS, POSITIONS, RATE, Room
-from training.conversation.sounds import HERTZ, LENGTH, Sounds, colour, wander
+from training.conversation.sounds import HERTZ, LENGTH, Sounds, colour, unit_gain, wander
 
 EARLY = 800  # Reflections within 50 ms belong to the talker.
 STEP = 64  # Samples between the values of a curve over time.
@@ -29,11 +30,6 @@ class Talker:
     gate: np.ndarray | None = None
 
 
-def _unit_gain(spectrum: np.ndarray, level_db: float) -> np.float32:
-    power = 2 * float(np.vdot(spectrum, spectrum).real) / LENGTH**2
-    return np.float32(10 ** (level_db / 20) / (power + 1e-18) ** 0.5)
-
-
 def _span(start_s: float, stop_s: float) -> np.ndarray:
     return np.clip(np.minimum(TIME_S - start_s, stop_s - TIME_S) / 0.03, 0, 1).astype(np.float32)
 
@@ -54,7 +50,7 @@ class SceneMaker:
         if kind in ("open", "mono"):
             look[:], focus[:] = rng.choice([0, rng.uniform(-1, 1)]), 0
 
-        board = colour(rng, rng.uniform(0, 3))
+        board = colour(rng, rng.uniform(0, 3), rng.normal(0, 0.6))
         if rng.random() < 0.05:
             board = board * (np.float32(rng.choice([3800, 5300, 7000])) > HERTZ)
         if rng.random() < 0.15:
@@ -121,7 +117,7 @@ class SceneMaker:
             start_s, side = stop_s + rng.uniform(0.1, 0.8), 1 - side
         return [Talker(p, rng.normal(0, 3), gate) for p, gate in zip(positions, gates, strict=True)], look, focus
 
-    def _talk(self, room: Room, talker: Talker):  # noqa: ANN202
+    def _talk(self, room: Room, talker: Talker) -> tuple[np.ndarray, Callable[[], np.ndarray]]:
         """The talker at both microphones, and a function that gives the early part at microphone 0."""
         voice = self.sounds.voice(talker.gate)
         parts = [(talker.position, voice)]
@@ -129,7 +125,7 @@ class SceneMaker:
             moved = scipy.fft.rfft(scipy.fft.irfft(voice) * np.clip(0.5 + wander(self.rng, 0.7), 0, 1))
             parts = [(0, voice - moved), (1, moved)]
         image = sum(scipy.fft.rfft(room.responses[p], LENGTH) * part for p, part in parts)
-        gain = _unit_gain(image[0], talker.level_db) * (1 if talker.gate is None else talker.gate.mean() ** 0.5)
+        gain = unit_gain(image[0], talker.level_db) * (1 if talker.gate is None else talker.gate.mean() ** 0.5)
 
         def early() -> np.ndarray:
             cut = ((room.responses[p, 0, : room.arrivals[p] + EARLY], part) for p, part in parts)
@@ -145,7 +141,7 @@ class SceneMaker:
             start, response = self.rng.integers(LENGTH - length), room.responses[position]
             paths[:, start : start + length] += response / np.linalg.norm(response[0])
         image = scipy.fft.rfft(paths) * sound
-        return image * _unit_gain(image[0], level_db)
+        return image * unit_gain(image[0], level_db)
 
     def _background(self, room: Room, *, crowded: bool, babble: bool) -> np.ndarray:
         rng, sounds = self.rng, self.sounds
@@ -182,7 +178,7 @@ class SceneMaker:
             rumble, level_db = 1 / (1 + (HERTZ / np.float32(rng.uniform(40, 400))) ** 2), rng.uniform(-12, 5)
             for row in mix:
                 wind = scipy.fft.rfft(self.sounds.white() * gusts) * rumble
-                row += scipy.fft.irfft(wind * _unit_gain(wind, level_db + rng.normal(0, 2)))
+                row += scipy.fft.irfft(wind * unit_gain(wind, level_db + rng.normal(0, 2)))
         level_dbfs = rng.uniform(-45, -20) if rng.random() < 0.75 else rng.uniform(-62, -10)
         gain = np.float32(10 ** (level_dbfs / 20) / mix[0].std())
         hiss = np.float32(10 ** (min(rng.uniform(-95, -72), level_dbfs - 18) / 20))

@@ -31,6 +31,11 @@ def colour(rng: np.random.Generator, spread_db: float, tilt_db: float = 0.0) -> 
     return np.repeat(10 ** (decibels / 20).astype(np.float32), 64)[: len(HERTZ)]
 
 
+def unit_gain(spectrum: np.ndarray, level_db: float) -> np.float32:
+    power = 2 * float(np.vdot(spectrum, spectrum).real) / LENGTH**2
+    return np.float32(10 ** (level_db / 20) / (power + 1e-18) ** 0.5)
+
+
 def wander(rng: np.random.Generator, per_second: float) -> np.ndarray:
     """A random curve over time, of about unit deviation."""
     knots = rng.normal(size=int(per_second * LENGTH / RATE) + 2)
@@ -62,24 +67,50 @@ class Sounds:
         out[: len(spectrum)] = spectrum
         return out
 
+    def _someone(self) -> np.ndarray:
+        return self.voices[self.rng.choice(len(self.voices), p=self._voice_shares)]
+
     def voice(self, gate: np.ndarray | None = None) -> np.ndarray:
         """`gate`, sampled evenly over the scene, says when the voice talks."""
         rng = self.rng
-        clip = self.voices[rng.choice(len(self.voices), p=self._voice_shares)]
-        excerpt = self._excerpt(clip, np.exp(np.clip(rng.normal(0.01, 0.09), -0.22, 0.25)))
+        excerpt = self._excerpt(self._someone(), np.exp(np.clip(rng.normal(0.01, 0.09), -0.22, 0.25)))
         if gate is not None:
             excerpt *= np.repeat(gate, len(excerpt) // len(gate) + 1)[: len(excerpt)]
-        return self._stretch(excerpt) * colour(rng, rng.uniform(0, 5), rng.normal(-0.3, 0.9))
+        tilt_db = rng.normal(0, 1.1) if rng.random() < 0.85 else rng.uniform(2, 5)  # Some voices are very bright.
+        return self._stretch(excerpt) * colour(rng, rng.uniform(0, 5), tilt_db)
 
     def noise(self) -> np.ndarray:
         rng = self.rng
-        if rng.random() < 0.35:
-            made = rng.choice([self._hiss, self._hiss, self._tones, self._clatter])()
-            return scipy.fft.rfft(made) * colour(rng, rng.uniform(2, 8), rng.uniform(-6, 0.5))
-        excerpt = self._excerpt(self.noises[rng.integers(len(self.noises))], np.exp(rng.uniform(-0.6, 0.5)))
-        if rng.random() < 0.15:
-            excerpt = excerpt[::-1]
-        return self._stretch(excerpt) * colour(rng, rng.uniform(0, 7), rng.normal(-0.5, 1.5))
+        kinds = {self._recorded: 0.56, self._hiss: 0.12, self._tones: 0.07, self._clatter: 0.1}
+        kinds |= {self._chirps: 0.06, self._crowd: 0.09}
+        total = np.zeros(len(HERTZ), np.complex64)
+        for layer in range(1 + (rng.random() < 0.25)):
+            make = rng.choice(list(kinds), p=list(kinds.values()))
+            tilt_db = rng.uniform(-6, 0.5) if make in (self._hiss, self._tones) else rng.normal(-0.3, 1.5)
+            spectrum = self._stretch(make()) * colour(rng, rng.uniform(0, 7), tilt_db)
+            total += spectrum * unit_gain(spectrum, layer * rng.uniform(-12, 0))
+        return total
+
+    def _recorded(self) -> np.ndarray:
+        rng = self.rng
+        excerpt = self._excerpt(self.noises[rng.integers(len(self.noises))], np.exp(rng.uniform(-0.6, 0.6)))
+        return excerpt[::-1] if rng.random() < 0.15 else excerpt
+
+    def _crowd(self) -> np.ndarray:
+        voices = (self._excerpt(self._someone(), 1) for _ in range(self.rng.integers(5, 12)))
+        return sum(voice / (voice.std() + np.float32(1e-6)) for voice in voices)
+
+    def _chirps(self) -> np.ndarray:
+        """Birds, squeaks and whistles: short sweeps, repeated."""
+        rng, out = self.rng, self.white() * np.float32(10 ** self.rng.uniform(-3, -1.3))
+        for _ in range(rng.integers(1, 5)):
+            along = np.linspace(0, 1, int(np.exp(rng.uniform(np.log(400), np.log(8000)))))
+            octaves = np.interp(along, np.linspace(0, 1, 6), rng.normal(0, rng.uniform(0.02, 0.35), 6))
+            phase = np.cumsum(2 * np.pi * rng.uniform(900, 5500) / RATE * 2**octaves)
+            call = (np.sin(phase) + rng.uniform(0, 0.3) * np.sin(2 * phase)) * np.sin(np.pi * along)
+            for start in rng.integers(LENGTH - 8000, size=rng.integers(3, 30)):
+                out[start : start + len(call)] += call * rng.lognormal(0, 0.6)
+        return out
 
     def _hiss(self) -> np.ndarray:
         rng = self.rng

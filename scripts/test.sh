@@ -1,0 +1,17 @@
+#!/usr/bin/env bash
+# Sets up a checkout, system packages included, and runs the linters and the tests. Arguments go to pytest.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+scripts/setup.sh dev python3-dev portaudio19-dev jackd2 libasound2-plugins alsa-utils mosquitto openssl espeak-ng \
+    shellcheck device-tree-compiler systemd qemu-user-static
+.venv/bin/pip install -q --no-deps pyclarity==0.9.0 # Its NAL-R and HASPI need none of its many dependencies.
+export PATH="$PWD/.venv/bin:$PATH" OMP_NUM_THREADS=1
+
+python -m edgebss.kernels.build >/dev/null &
+compiling=$!
+ruff check
+ruff format --check
+mypy
+shellcheck scripts/*.sh .ci/*
+wait "$compiling"
+pytest "$@"

@@ -1,0 +1,166 @@
+import numpy as np
+import pytest
+import soxr
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import edgebss
+from edgebss.live.fir import Fir, TapsRing
+from edgebss.live.timing import Timing
+from edgebss.metrics.sdr import si_sdr
+
+AHEAD = {"array.look_deg": 0}
+BYPASS = {"program": "bypass"}
+
+
+def level_db(sound):
+    return 10 * np.log10(np.mean(np.square(sound, dtype=float)) + 1e-30)
+
+
+@pytest.mark.parametrize("rate", [16_000, 48_000])
+@pytest.mark.parametrize("program", ["conversation", "classic"])
+def test_no_output_depends_on_input_more_than_4_ms_ahead(microphones, rate, program):
+    sound = soxr.resample(microphones[:16_000], 16_000, rate)
+    whole = edgebss.enhance(sound, rate, {"program": program})
+    for cut in range(rate // 2, rate // 2 + rate // 200, rate // 1500):
+        changed = sound.copy()
+        changed[cut:] = np.random.default_rng(cut).normal(0, 2, changed[cut:].shape)
+        first_difference = np.flatnonzero(edgebss.enhance(changed, rate, {"program": program}) != whole)[0]
+        assert cut - rate * 0.004 < first_difference <= cut
+
+
+@pytest.mark.parametrize("rate", [16_000, 44_100, 48_000])
+def test_each_sample_is_given_back_within_4_ms(rate):
+    enhancer = edgebss.Enhancer(rate, BYPASS)
+    returned = np.cumsum([len(enhancer.process(np.zeros((1, 2)))) for _ in range(1000)])
+    assert (np.arange(1, 1001) - returned).max() < enhancer.latency_s * rate <= 0.004 * rate
+
+
+@settings(max_examples=10)
+@given(st.lists(st.integers(0, 9000), max_size=12), st.sampled_from([16_000, 22_050]), st.sampled_from([4, 8]))
+def test_chunks_of_any_size_give_the_samples_of_one_pass(microphones, cuts, rate, hop_ms):
+    sound, options = microphones[4000:13_000], {"analysis.hop_ms": hop_ms, "analysis.lag_ms": hop_ms - 2}
+    enhancer = edgebss.Enhancer(rate, options)
+    chunked = np.concatenate([*map(enhancer.process, np.split(sound, sorted(cuts))), enhancer.finish()])
+    np.testing.assert_allclose(chunked, edgebss.enhance(sound, rate, options), atol=2e-6)
+
+
+@given(st.integers(0, 700), st.integers(4000, 200_000), st.sampled_from([1, 2]))
+def test_the_output_is_as_long_as_the_input(length, rate, channels):
+    assert edgebss.enhance(np.full((length, channels), 0.1), rate, BYPASS).shape == (length,)
+
+
+@pytest.mark.parametrize("rate", [8000, 11_025, 16_000, 44_100, 96_000])
+def test_bypass_gives_microphone_0_in_time_wherever_it_looks(microphones, rate):
+    sound = soxr.resample(microphones[:24_000], 16_000, rate)
+    out = edgebss.enhance(sound, rate, BYPASS | {"array.look_deg": -50})
+    assert level_db((out - sound[:, 0])[rate // 2 :]) < level_db(sound) - 33
+
+
+@pytest.mark.parametrize("rate", [8000, 44_100, 48_000])
+def test_other_rates_separate_about_as_well(microphones, talker, rate):
+    out = edgebss.enhance(soxr.resample(microphones, 16_000, rate), rate, AHEAD)
+    at_16k = si_sdr(talker, edgebss.enhance(microphones, 16_000, AHEAD))
+    assert si_sdr(soxr.resample(talker, 16_000, rate), out) > at_16k - 1
+
+
+def test_an_offset_is_removed_without_a_thump(microphones):
+    sound = microphones[:16_000]
+    shifted = edgebss.enhance(sound + np.float32([0.3, -0.2]), 16_000, AHEAD)
+    assert np.abs(shifted - edgebss.enhance(sound, 16_000, AHEAD))[:-64].max() < 0.003
+
+
+@pytest.mark.parametrize("poison", [np.nan, np.inf, -1e30, 1.0, 0.0])
+def test_a_bad_stretch_is_forgotten(microphones, talker, poison):
+    sound = microphones.copy()
+    sound[16_000:24_000] = poison
+    sound[16_000:24_000:7] *= -1
+    out = edgebss.enhance(sound, 16_000, AHEAD)
+    assert np.abs(out).max() <= 10 ** (-1 / 20)
+    clean = edgebss.enhance(microphones, 16_000, AHEAD)
+    assert si_sdr(talker[80_000:], out[80_000:]) > si_sdr(talker[80_000:], clean[80_000:]) - 1
+
+
+@pytest.mark.parametrize("depth_db", [0, 6, 20])
+def test_suppression_depth_bounds_how_far_noise_is_turned_down(depth_db):
+    noise = np.random.default_rng(0).normal(0, 0.02, (48_000, 2))
+    out = edgebss.enhance(noise, 16_000, AHEAD | {"suppression_db": depth_db})
+    assert level_db(noise[16_000:, 0]) - level_db(out[16_000:]) == pytest.approx(depth_db, abs=2)
+
+
+def health_and_output(sound):
+    enhancer = edgebss.Enhancer(16_000, BYPASS)
+    out = enhancer.process(sound)
+    return enhancer.microphone_health, np.concatenate([out, enhancer.finish()])
+
+
+@pytest.mark.parametrize("dead", [0, 1])
+@pytest.mark.parametrize(("hiss", "dies_at"), [(0, 0), (1e-4, 0), (1e-4, 30_000)])
+def test_sound_goes_on_from_the_microphone_that_lives(microphones, dead, hiss, dies_at):
+    sound = microphones.copy()
+    sound[dies_at:, dead] = np.random.default_rng(0).normal(0, hiss, len(sound) - dies_at)
+    health, out = health_and_output(sound)
+    assert health == f"{dead} is dead"
+    assert si_sdr(sound[dies_at + 8000 :, 1 - dead], out[dies_at + 8000 :]) > 25
+
+
+@pytest.mark.parametrize("crackling", [0, 1])
+def test_a_crackling_microphone_is_left_out(microphones, crackling):
+    sound = microphones * 0.1
+    sound[::2500, crackling] = 0.9
+    health, out = health_and_output(sound)
+    assert health == f"{crackling} crackles"
+    assert si_sdr(sound[64_000:, 1 - crackling], out[64_000:]) > 25
+
+
+def test_a_microphone_that_comes_back_is_used_again(microphones):
+    sound = microphones.copy()
+    sound[:32_000, 1] = 0
+    assert health_and_output(sound)[0] == "ok"
+
+
+def test_mono_identical_and_dead_channels_are_one_microphone_alike(microphones):
+    left = microphones[:16_000, 0]
+    mono = edgebss.enhance(left, 16_000)
+    for pair in ([left, left], [left, 0 * left], [0 * left, left]):
+        assert si_sdr(mono[400:], edgebss.enhance(np.stack(pair, 1), 16_000)[400:]) > 40
+
+
+def test_the_filter_fades_between_convolutions_and_keeps_the_last_when_taps_are_late_or_bad():
+    timing, rng = Timing(11_025), np.random.default_rng(0)
+    hop, ring = timing.hop, TapsRing(timing, slots=16)
+    samples, out = rng.normal(size=(2, 7 * hop)).astype(np.float32), np.zeros(7 * hop, np.float32)
+    ring.taps[:] = rng.normal(size=ring.taps.shape)
+    ring.stamps[:6] = [0, 1, -1, 3, 4, 5]
+    ring.taps[4, 0, 5] = np.nan
+    fir = Fir(timing, ring, samples, out)
+    fir(7 * timing.hop_blocks)
+
+    def heard(frame):
+        return sum(np.convolve(samples[m], ring.taps[frame, m, ::-1])[: len(out)] for m in range(2))
+
+    fade = np.arange(1, hop + 1) / hop
+    for due, (old, new) in {1: (0, 1), 2: (1, 1), 3: (1, 3), 4: (3, 3), 5: (3, 5)}.items():
+        span = slice((due + 1) * hop, (due + 2) * hop)
+        np.testing.assert_allclose(out[span], heard(old)[span] * (1 - fade) + heard(new)[span] * fade, atol=1e-3)
+    assert fir.late_frames == 1
+
+
+def test_integer_samples_are_scaled_from_their_full_scale(microphones):
+    sound = microphones[:4000]
+    as_int16 = np.round(sound * 32768).astype(np.int16)
+    np.testing.assert_allclose(edgebss.enhance(as_int16, 16_000), edgebss.enhance(sound, 16_000), atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("sound", "rate", "cause"),
+    [
+        (np.zeros((2, 48_000)), 16_000, r"\(2, 48000\)"),
+        (np.zeros((100, 4)), 16_000, "array.channels"),
+        (np.zeros(100, np.int64), 16_000, "int64"),
+        (np.zeros(100), 16, "16 Hz"),
+    ],
+)
+def test_sound_that_cannot_be_meant_is_refused_with_the_cause(sound, rate, cause):
+    with pytest.raises(edgebss.InputError, match=cause):
+        edgebss.enhance(sound, rate)
