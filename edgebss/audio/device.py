@@ -11,7 +11,7 @@ from typing import Any, Literal, Self
 import numpy as np
 
 from edgebss.audio.channels import choose_channels
-from edgebss.config.service import DeviceCapture, Output, device_outputs
+from edgebss.config.service import DeviceCapture, Output, device_output
 from edgebss.dsp.arrays import Floats
 from edgebss.errors import InputError
 from edgebss.live.timing import Timing
@@ -61,7 +61,6 @@ class Route:
     rate_hz: int
     buffer_blocks: int
     microphones: tuple[int, ...] = ()
-    output_index: int | None = None  # Which of the config's device outputs `playback` is.
 
     @property
     def block(self) -> int:
@@ -121,10 +120,15 @@ def _hushed() -> Iterator[None]:
 class Stream:
     """`input_latency_s` and `output_latency_s` are what PortAudio negotiated, each without the block in hand."""
 
-    def __init__(self, stream: Any) -> None:
+    def __init__(self, stream: Any, route: Route) -> None:
         self._stream = stream
-        self.input_latency_s: float = max(0.0, stream.get_input_latency())
-        self.output_latency_s: float = max(0.0, stream.get_output_latency())
+        # For a JACK port that declares no latency, PortAudio's unsigned subtraction gives hours.
+        latencies_s = (stream.get_input_latency(), stream.get_output_latency())
+        self.input_latency_s, self.output_latency_s = (float(value) if 0 < value < 60 else 0.0 for value in latencies_s)
+        # ALSA starts both sides together, so a sample waits one playback buffer. JACK leaves out a period each way.
+        self.round_trip_s = route.block / route.rate_hz + self.output_latency_s
+        if route.capture and route.capture.host == "JACK":
+            self.round_trip_s += route.block / route.rate_hz + self.input_latency_s
 
     def start(self) -> None:
         try:
@@ -148,6 +152,7 @@ class PortAudio:
                 "sound devices need PyAudio: install portaudio19-dev, then this package with its `device` extra"
             ) from None
         self._pyaudio = pyaudio
+        self._abandoned = False
         try:
             with _hushed():
                 self._host = pyaudio.PyAudio()
@@ -158,20 +163,18 @@ class PortAudio:
     def route(
         self, capture: DeviceCapture, outputs: tuple[Output, ...] = (), channels: tuple[int, ...] | None = None
     ) -> Route:
-        """The capture, with the first device output that runs on its clock."""
+        """The capture, with the device output if that runs on its clock."""
         source = find_device(self.devices, capture.name, "capture")
         # ALSA's plugins claim any number of channels, so there the count says nothing.
         available = source.inputs if source.inputs < 32 else max(2, max(channels or (0,)) + 1)
         microphones = tuple(choose_channels(available, channels, f"the device {source.lasting_name!r}"))
-        playback = output_index = None
-        for index, output in enumerate(device_outputs(outputs)):
+        playback = None
+        if output := device_output(outputs):
             with contextlib.suppress(DeviceUnavailable):
                 sink = find_device(self.devices, output.name, "playback")
-                if sink.shares_clock_with(source):
-                    playback, output_index = sink, index
-                    break
+                playback = sink if sink.shares_clock_with(source) else None
         rates = [capture.rate_hz] if capture.rate_hz else [PREFERRED_RATE_HZ, source.rate_hz]
-        routes = [Route(source, playback, rate, capture.buffer_blocks, microphones, output_index) for rate in rates]
+        routes = [Route(source, playback, rate, capture.buffer_blocks, microphones) for rate in rates]
         return self._first_supported(routes, source)
 
     def playback_route(self, name: str, rate_hz: int, buffer_blocks: int) -> Route:
@@ -201,14 +204,19 @@ class PortAudio:
         except OSError as error:
             names = {device.lasting_name for device in (route.capture, route.playback) if device}
             raise DeviceUnavailable(f"cannot open {' and '.join(map(repr, names))}: {error}") from None
-        stream = Stream(opened)
+        stream = Stream(opened, route)
         if start:
             stream.start()
         return stream
 
+    def abandon(self) -> None:
+        """Makes `close` do nothing, since closing a stream that has stalled can hang."""
+        self._abandoned = True
+
     def close(self) -> None:
-        with _hushed():
-            self._host.terminate()
+        if not self._abandoned:
+            with _hushed():
+                self._host.terminate()
 
     def __enter__(self) -> Self:
         return self

@@ -17,13 +17,18 @@ SMOOTHING_S = 0.25
 FIRST_FADE_S, LATER_FADE_S = 0.5, 0.01
 
 
+def least_delay(timing: Timing) -> int:
+    """In samples: the block being captured, one in case that is late, the block being read, and half the filter."""
+    return 3 * timing.block + TAPS // 2
+
+
 class DriftReader:
     """Reads blocks from `ring` (sample, ear). `slack_s` is the writer's and reader's jitter beyond one block."""
 
     def __init__(self, ring: Floats, source_hz: int, output_hz: int, slack_s: float) -> None:
         self.block = np.zeros((Timing(output_hz).block, 2), np.float32)
         self.slips = 0  # How often it had to jump.
-        self.delay = 3 * Timing(source_hz).block + TAPS // 2 + slack_s * source_hz  # In the source's samples.
+        self.delay = least_delay(Timing(source_hz)) + slack_s * source_hz  # In the source's samples.
         self.position = 0.0
         self._source_hz, self._output_hz = source_hz, output_hz
         self._block_s = len(self.block) / output_hz

@@ -3,12 +3,13 @@
 import contextlib
 import datetime
 import errno
-import json
 import os
 import re
 import shutil
 from pathlib import Path
 from typing import Any
+
+import msgspec
 
 from edgebss import __version__
 from edgebss.audio import pcm
@@ -164,8 +165,8 @@ class Recorder:
     def _write_sidecar(self, *, complete: bool) -> None:
         draft = self._directory / f".{self._name}.part"
         try:
-            with os.fdopen(_create(draft, os.O_TRUNC), "w") as file:
-                file.write(json.dumps({**self._sidecar, "frames": self._frames if complete else None}, indent=1))
+            with os.fdopen(_create(draft, os.O_TRUNC), "wb") as file:
+                file.write(msgspec.json.encode({**self._sidecar, "frames": self._frames if complete else None}))
                 file.flush()
                 os.fsync(file.fileno())
             draft.replace(self._directory / f"{self._name}.json")

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Annotated, Literal
 
 from edgebss.config.places import default_state_directory
+from edgebss.errors import InputError
 from edgebss.settings import PATH, Meta, Settings
 
 HAT_NAME = "seeed2micvoicec"
@@ -126,5 +127,9 @@ def socket_path(service: ServiceSettings) -> Path:
     return Path(service.socket or state_directory(service) / "control.sock")
 
 
-def device_outputs(outputs: tuple[Output, ...]) -> list[DeviceOutput]:
-    return [output for output in outputs if isinstance(output, DeviceOutput)]
+def device_output(outputs: tuple[Output, ...]) -> DeviceOutput | None:
+    """The earphones. The fitting, the calibration and the dose belong to one pair, so there is at most one."""
+    devices = [output for output in outputs if isinstance(output, DeviceOutput)]
+    if len(devices) > 1:
+        raise InputError("outputs: only one can be a device")
+    return devices[0] if devices else None

@@ -1,0 +1,27 @@
+# A listening aid: the ReSpeaker 2-Mics HAT's microphones to the earphones in its socket.
+# `edgebss check -c FILE` checks a change, and `sudo systemctl reload edgebss` puts it to work.
+
+array:
+  spacing_cm: 5.8 # Between the microphones. For another card, change this and the two names below.
+  look_deg: auto # Follow the conversation. 0 listens straight ahead only.
+
+program: conversation
+suppression_db: 20 # Deeper is quieter, but an alarm or a call from the side fades too.
+
+capture:
+  type: device
+  name: seeed2micvoicec # `edgebss devices` lists the names.
+  buffer_blocks: 3 # 6 ms of buffers. 2 saves 2 ms, and leaves half the slack.
+
+# Until `edgebss calibrate` has been run, nothing is amplified and the ceiling is low.
+hearing:
+  # audiogram: audiogram.json # Beside this file. `edgebss fit` shows what it prescribes.
+  rule: fig6
+
+outputs:
+  - type: device
+    name: seeed2micvoicec # Or USB earphones, by their name.
+
+service:
+  press: mute toggle # The HAT's button takes any command of `edgebss ctl`.
+  hold: program next

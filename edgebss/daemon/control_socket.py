@@ -1,0 +1,99 @@
+"""The local control socket: a line of text in, a line of JSON out. Its owner and group may use it."""
+
+import contextlib
+import errno
+import json
+import os
+import socket
+import threading
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+from edgebss.errors import EdgebssError
+
+MAX_LINE_BYTES = 4096
+MAX_CLIENTS = 16
+IDLE_CLIENT_S = 60
+ANSWER_S = 30
+
+
+class NotRunning(EdgebssError):
+    pass
+
+
+@contextlib.contextmanager
+def _address(path: Path) -> Iterator[str]:
+    """A socket's address holds only 107 bytes, so its folder goes by descriptor."""
+    folder = os.open(path.parent, os.O_PATH)
+    try:
+        yield f"/proc/self/fd/{folder}/{path.name}"
+    finally:
+        os.close(folder)
+
+
+def _connect(path: Path) -> socket.socket:
+    with contextlib.ExitStack() as cleanup, _address(path) as address:
+        connection = cleanup.enter_context(socket.socket(socket.AF_UNIX))
+        connection.settimeout(ANSWER_S)
+        connection.connect(address)
+        cleanup.pop_all()
+    return connection
+
+
+def ask(paths: list[Path], line: str) -> dict[str, Any]:
+    """Gives a command to the first daemon that listens. The answer has `ok`, and `status` or `error`."""
+    for path in paths:
+        try:
+            with _connect(path) as connection, connection.makefile("rb") as answers:
+                connection.sendall(" ".join(line.split()).encode(errors="replace") + b"\n")
+                return json.loads(answers.readline())
+        except (FileNotFoundError, ConnectionRefusedError):
+            continue
+        except PermissionError:
+            raise EdgebssError(
+                f"no permission to use {path}. Join its group (sudo adduser $USER edgebss), then log in again"
+            ) from None
+        except (OSError, ValueError):
+            raise EdgebssError(f"the daemon at {path} did not answer") from None
+    raise NotRunning(f"no daemon listens at {' or '.join(map(str, paths))}; is `edgebss run` running?")
+
+
+class ControlServer:
+    """Each client has a thread, so one that says nothing holds nobody up."""
+
+    def __init__(self, path: Path, execute: Callable[[str], dict[str, Any]]) -> None:
+        self._path, self._execute = path, execute
+        self._places = threading.Semaphore(MAX_CLIENTS)
+        path.parent.mkdir(0o750, parents=True, exist_ok=True)
+        if path.is_socket():
+            with contextlib.suppress(ConnectionRefusedError), _connect(path):
+                raise OSError(errno.EADDRINUSE, "another daemon listens there", str(path))
+            path.unlink()
+        self._listener = socket.socket(socket.AF_UNIX)
+        with _address(path) as address:
+            self._listener.bind(address)
+        path.chmod(0o660)  # Nobody can connect before `listen`.
+        self._listener.listen(MAX_CLIENTS)
+        threading.Thread(target=self._accept, daemon=True).start()
+
+    def close(self) -> None:
+        self._path.unlink(missing_ok=True)
+        self._listener.shutdown(socket.SHUT_RDWR)
+        self._listener.close()
+
+    def _accept(self) -> None:
+        with contextlib.suppress(OSError):
+            while self._places.acquire():
+                threading.Thread(target=self._talk, args=(self._listener.accept()[0],), daemon=True).start()
+
+    def _talk(self, connection: socket.socket) -> None:
+        try:
+            with contextlib.suppress(OSError), connection, connection.makefile("rb") as lines:
+                connection.settimeout(IDLE_CLIENT_S)
+                while line := lines.readline(MAX_LINE_BYTES):
+                    connection.sendall(json.dumps(self._execute(line.decode(errors="replace"))).encode() + b"\n")
+                    if len(line) == MAX_LINE_BYTES:
+                        break  # Its tail must not pass for a command.
+        finally:
+            self._places.release()

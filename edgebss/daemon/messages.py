@@ -1,0 +1,90 @@
+"""What the supervisor and its workers say to each other."""
+
+from msgspec import Struct
+
+from edgebss.config.service import Capture, Output
+from edgebss.hearing.design import HearingDesign
+from edgebss.live.settings import LiveSettings
+from edgebss.live.timing import Timing
+
+
+class OpenCapture(Struct):
+    """To the audio worker, which answers Waiting until it can answer Opened."""
+
+    capture: Capture
+    outputs: tuple[Output, ...]
+    channels: tuple[int, ...] | None
+
+
+class Waiting(Struct):
+    reason: str
+
+
+class Opened(Struct):
+    rate_hz: int
+    name: str
+    input_latency_s: float = 0.0
+    round_trip_s: float | None = None  # If the device output is on the capture's clock, and so in the same stream.
+
+
+class Start(Struct):
+    """To the audio worker, with the shared memory."""
+
+    timing: Timing
+    design: HearingDesign
+    paced: bool
+
+
+class Refit(Struct):
+    design: HearingDesign
+
+
+class Steer(Struct):
+    """To the analysis. Answered by Done or Failed."""
+
+    program: str
+    look_deg: float | str
+    suppression_db: float
+
+
+class Analyse(Struct):
+    """To the analysis, with the shared memory. Without it, the settings are only tried. Answered by Done or Failed."""
+
+    settings: LiveSettings
+    steering: Steer  # Takes the place of the same three settings.
+    rate_hz: int
+
+
+class Heard(Struct):
+    """From the analysis, a few times a second."""
+
+    direction_deg: float | None = None
+    look_deg: float = 0.0
+    microphones: str = "ok"
+    load: float = 0.0
+    worst_s: float = 0.0
+    skipped_frames: int = 0
+
+
+class Play(Struct):
+    """To a player, with the shared memory. It answers Waiting until it can answer Playing, again and again."""
+
+    name: str
+    timing: Timing
+    buffer_blocks: int
+    capture_latency_s: float | None  # None for a file or a pipe.
+
+
+class Playing(Struct):
+    blocks: int
+    slips: int
+    delay_s: float
+
+
+class Done(Struct):
+    pass
+
+
+class Failed(Struct):
+    reason: str
+    is_input_error: bool

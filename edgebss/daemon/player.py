@@ -1,0 +1,52 @@
+"""The process that plays on a card with a clock of its own. Losing that card stops nothing else."""
+
+from time import monotonic_ns
+from typing import Any
+
+from edgebss.audio.device import PortAudio, Route
+from edgebss.audio.drift import DriftReader
+from edgebss.daemon import realtime
+from edgebss.daemon.link import Link, serve
+from edgebss.daemon.messages import Play, Playing
+from edgebss.daemon.opening import open_when_present
+from edgebss.daemon.shared import CEILING, ORIGIN_NS, SharedMemory
+from edgebss.dsp.arrays import Floats
+
+REPORT_S = 0.2
+USUAL_LATENCY_S = 0.004
+FILE_SLACK_S = 0.12  # A file is not paced by an audio thread, and nobody minds its delay.
+MAX_SLACK_S = 0.2
+
+
+def _burst_s(latency_s: float) -> float:
+    """A card with a longer buffer than usual may hand over that much at once."""
+    return max(0.0, latency_s - USUAL_LATENCY_S)
+
+
+def work(link: Link) -> None:
+    order: Play = link.receive()
+    shared = SharedMemory(order.timing, link.descriptor)
+    counters, knobs, rate = shared.counters.data, shared.knobs.data, order.timing.rate
+    blocks = 0
+
+    def play(_captured: Any, _flagged: bool) -> Floats:
+        nonlocal blocks
+        blocks += 1
+        return reader.read(shared.written(), (monotonic_ns() - counters[ORIGIN_NS]) * 1e-9 * rate, knobs[CEILING])
+
+    def choose(audio: PortAudio) -> Route:
+        return audio.playback_route(order.name, rate, order.buffer_blocks)
+
+    with open_when_present(link, choose, play) as (route, stream):
+        source_s = FILE_SLACK_S if order.capture_latency_s is None else _burst_s(order.capture_latency_s)
+        slack_s = min(MAX_SLACK_S, source_s + _burst_s(stream.output_latency_s))
+        reader = DriftReader(shared.earphones, rate, route.rate_hz, slack_s)
+        realtime.prepare_process()
+        stream.start()
+        while True:
+            link.send(Playing(blocks, reader.slips, reader.delay / rate + stream.output_latency_s))
+            link.receive(REPORT_S)
+
+
+if __name__ == "__main__":
+    serve(work)

@@ -1,0 +1,38 @@
+"""What keeps the audio thread on time. Each step is skipped where the system does not allow it."""
+
+import contextlib
+import ctypes
+import gc
+import os
+
+AUDIO_PRIORITY = 45  # Under the interrupt threads, at 50, that deliver the sound.
+ANALYSIS_NICE = -15
+MCL_CURRENT, MCL_ONFAULT = 1, 4
+
+
+def prepare_process() -> None:
+    """No collector pauses, and no page that is in use goes to swap."""
+    gc.disable()
+    ctypes.CDLL(None).mlockall(MCL_CURRENT | MCL_ONFAULT)
+
+
+def adopt_audio_thread() -> None:
+    """Call once, on PortAudio's thread."""
+    # Otherwise Python builds a thread state for every callback and drops it again, with an mmap and page faults.
+    ctypes.pythonapi.PyGILState_Ensure()
+    if os.sched_getscheduler(0) == os.SCHED_OTHER:  # A JACK server has set its own priority already.
+        with contextlib.suppress(PermissionError):
+            os.sched_setscheduler(0, os.SCHED_FIFO, os.sched_param(AUDIO_PRIORITY))
+
+
+def favour_analysis() -> None:
+    with contextlib.suppress(PermissionError):
+        os.setpriority(os.PRIO_PROCESS, 0, ANALYSIS_NICE)
+
+
+def has_realtime_thread(pid: int) -> bool:
+    try:
+        threads = os.listdir(f"/proc/{pid}/task")  # noqa: PTH208
+        return any(os.sched_getscheduler(int(tid)) & 0xFF in (os.SCHED_FIFO, os.SCHED_RR) for tid in threads)
+    except OSError:
+        return False

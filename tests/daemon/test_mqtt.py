@@ -1,0 +1,166 @@
+"""MQTT, against a real mosquitto."""
+
+import io
+import json
+import re
+import signal
+import subprocess
+import time
+import wave
+
+import numpy as np
+import pytest
+from daemon_rig import Broker, Subscriber, offset_in, syllables, until
+
+from edgebss.config.service import MqttOutput
+from edgebss.daemon import home_assistant
+from edgebss.daemon.mqtt_output import MAX_UNSENT, BrokerOutput
+from edgebss.daemon.shared import SharedMemory
+from edgebss.live.timing import Timing
+
+FRAMES = "hermes/audioServer/den/audioFrame"
+DISCOVERY = "homeassistant/device/edgebss_den/config"
+AVAILABILITY = "edgebss/den/availability"
+RECORDING = {"type": "file", "directory": "out", "start": False, "min_free_mb": 0}
+
+
+def connected(status):
+    return status["state"] == "running" and status["outputs"][0]["connected"]
+
+
+def test_state_commands_and_discovery(start, looping, broker, closing, tmp_path):
+    listener = closing(Subscriber(broker))
+    listener.client.publish("edgebss/den/set/volume", "20", qos=1, retain=True).wait_for_publish()
+    daemon = start({**looping, "outputs": [broker.output, RECORDING]})
+    discovery = json.loads(until(lambda: listener.on(DISCOVERY))[0].payload)
+    assert discovery["device"]["identifiers"] and discovery["origin"]["name"]
+    components = discovery["components"]
+    assert len({part["unique_id"] for part in components.values()}) == len(components)
+    assert components["record"]["platform"] == "binary_sensor"
+    assert daemon.wait()["volume_db"] == 0, "a retained command must be ignored"
+
+    for key, payload in {"volume": "-6.0", "mute": "ON", "look": "15", "suppression": "9", "program": "bypass"}.items():
+        assert listener.command(components[key]["command_topic"].removeprefix("edgebss/den/"), payload)["ok"]
+
+    def state():
+        return json.loads(listener.on(discovery["state_topic"])[-1].payload)
+
+    until(lambda: [state()[key] for key in ("volume_db", "muted", "look_deg", "suppression_db")] == [-6, True, 15, 9])
+    for part in components.values():
+        value = state()
+        for key in re.search(r"value_json\.([\w.]+)", part["value_template"])[1].split("."):
+            value = value[key]
+
+    for topic, payload in [
+        ("set/volume", "900"),
+        ("set/volume", b"\xff\xfe"),
+        ("set/ceiling", "0"),
+        ("set/record", "on"),
+        ("command", "record toggle"),
+        ("command", "reload"),
+        ("command", "x" * 100_000),
+    ]:
+        assert not listener.command(topic, payload)["ok"]
+    assert listener.command("command", "status")["status"]["volume_db"] == -6
+    assert not listener.on(FRAMES) and not (tmp_path / "out").exists()
+
+    listener.client.publish("homeassistant/status", "online")
+    until(lambda: len(listener.on(DISCOVERY)) > 1)
+    latecomer = closing(Subscriber(broker))
+    until(lambda: {DISCOVERY, AVAILABILITY, "edgebss/den/state"} <= {m.topic for m in latecomer.messages if m.retain})
+
+    assert daemon.reload(outputs=[{**broker.output, "allow_record": True}, RECORDING])["ok"]
+    until(lambda: b"set/record" in listener.on(DISCOVERY)[-1].payload)
+    assert listener.command("set/record", "ON")["ok"]
+    assert daemon.do("status")["recording"]
+    until(lambda: listener.on(AVAILABILITY)[-1].payload == b"online")
+    daemon.close()
+    until(lambda: listener.on(AVAILABILITY)[-1].payload == b"offline")
+
+
+def test_hermes_frames_hold_the_sound_and_a_will_tells_of_a_crash(start, looping, broker, closing):
+    listener = closing(Subscriber(broker))
+    daemon = start({**looping, "outputs": [{**broker.output, "audio": True, "tap": "raw"}]})
+    until(lambda: len(listener.on(FRAMES)) >= 10)
+    frames = []
+    for message in listener.on(FRAMES)[:10]:
+        with wave.open(io.BytesIO(message.payload)) as file:
+            assert (message.qos, *file.getparams()[:4]) == (0, 1, 2, 16000, 1024)
+            frames.append(np.frombuffer(file.readframes(1024), "<i2"))
+    sent, mono = np.concatenate(frames)[:, None], np.rint(32768 * syllables(1).mean(axis=1, keepdims=True))
+    np.testing.assert_array_equal(sent, np.roll(mono, -offset_in(mono, sent), 0)[: len(sent)])
+
+    listener.client.publish(AVAILABILITY, "offline", retain=True)  # As the will of an earlier connection would.
+    until(lambda: [message.payload for message in listener.on(AVAILABILITY)] == [b"online", b"offline", b"online"])
+    daemon.process.kill()
+    until(lambda: listener.on(AVAILABILITY)[-1].payload == b"offline")
+    latecomer = closing(Subscriber(broker))
+    assert until(lambda: latecomer.on(AVAILABILITY))[0].payload == b"offline"
+    assert not any(message.retain for message in latecomer.on(FRAMES))
+
+
+def test_listening_goes_on_without_the_broker_which_is_found_later(start, looping, closing, tmp_path):
+    broker = closing(Broker(tmp_path))
+    daemon = start({**looping, "outputs": [{**broker.output, "audio": True}]})
+    assert "cannot reach the broker" in daemon.wait(lambda status: status["problems"])["problems"][0]
+    assert daemon.listen(0.2)["levels_dbfs"]["enhanced"] > -60
+    for _ in range(2):
+        broker.start()
+        assert not daemon.wait(lambda status: connected(status) and not status["problems"])["outputs"][0]["problem"]
+        broker.close()
+        daemon.wait(lambda status: not connected(status))
+
+
+def test_a_stalled_broker_piles_nothing_up(broker):
+    output = BrokerOutput(MqttOutput(host="127.0.0.1", port=broker.port, audio=True), lambda *_: {})
+    output.start()
+    until(lambda: output.status()["connected"])
+    broker.process.send_signal(signal.SIGSTOP)
+    output.begin(SharedMemory(Timing(16000)))
+    second = np.zeros((16000, 5), np.float32)
+    for _ in range(600):
+        output.write(second, 0, 0)
+        time.sleep(0.001)
+    assert len(output._client._out_packet) <= MAX_UNSENT + 2  # paho adds its own pings.
+    assert output.dropped > 1000
+    output.close()
+    assert output.join(30)
+
+
+@pytest.fixture
+def guarded(tmp_path, closing):
+    for name in ("broker", "stranger"):
+        request = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -days 2 -subj /CN=test"
+        files = f"-addext subjectAltName=IP:127.0.0.1 -keyout {name}.key -out {name}.crt"
+        subprocess.run(f"{request} {files}".split(), cwd=tmp_path, capture_output=True, check=True)
+    subprocess.run(["mosquitto_passwd", "-c", "-b", tmp_path / "users", "aid", "s3cret #1 "], check=True)
+    options = f"password_file {tmp_path}/users\ncertfile {tmp_path}/broker.crt\nkeyfile {tmp_path}/broker.key"
+    return closing(Broker(tmp_path, options)).start()
+
+
+def test_tls_is_verified_and_the_password_stays_secret(start, looping, guarded, tmp_path):
+    (tmp_path / "password").write_text("wrong")
+    output = {**guarded.output, "username": "aid", "password_file": "password", "ca_file": "stranger.crt"}
+    recording = {**RECORDING, "start": True}
+    daemon = start({**looping, "outputs": [output, recording]})
+
+    def complains_of(words):
+        return not connected(daemon.wait(lambda status: words in " ".join(status["problems"])))
+
+    assert complains_of("certificate verify failed")
+    output["ca_file"] = "broker.crt"
+    daemon.reload(outputs=[{**output, "host": "localhost"}, recording])
+    assert complains_of("cannot reach the broker localhost")
+    daemon.reload(outputs=[output, recording])
+    assert complains_of("Not authorized")
+    (tmp_path / "password").write_bytes(b"s3cret #1 \r\n")
+    daemon.reload()
+    status = daemon.wait(connected)
+    daemon.close()
+    sidecars = [path.read_text() for path in (tmp_path / "out").glob("*.json")]
+    assert sidecars and "s3cret" not in " ".join([daemon.log, json.dumps(status), *sidecars])
+
+
+def test_any_site_id_makes_an_id_that_home_assistant_takes():
+    ids = {home_assistant.device_id(MqttOutput(site_id=name)) for name in ("living room", "living_room", "küche")}
+    assert len(ids) == 3 and all(re.fullmatch(r"[\w-]+", name, re.ASCII) for name in ids)

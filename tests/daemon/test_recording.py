@@ -1,0 +1,130 @@
+import errno
+import json
+import os
+import wave
+from pathlib import Path
+
+import numpy as np
+import pytest
+from daemon_rig import recorded, syllables, until
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from edgebss.audio import recorder
+from edgebss.audio.recorder import Recorder
+from edgebss.config.service import FileOutput
+from edgebss.daemon.output import Cursor
+from edgebss.daemon.shared import WRITTEN, SharedMemory
+from edgebss.live.timing import Timing
+
+SOUND = syllables(1)
+
+
+def make(folder, **options):
+    return Recorder(FileOutput(directory=str(folder), **{"min_free_mb": 0, **options}), 16000, {"raw": 2})
+
+
+def frames_by_wave(path):
+    with wave.open(str(path)) as file:
+        assert len(file.readframes(file.getnframes())) == file.getnframes() * file.getnchannels() * file.getsampwidth()
+        return file.getnframes()
+
+
+@settings(max_examples=10, deadline=None, derandomize=True)
+@given(st.lists(st.integers(0, 16000), max_size=6), st.floats(0.15, 2), st.sampled_from(["s16", "s24", "s32", "f32"]))
+def test_files_rotate_without_a_gap(tmp_path_factory, cuts, rotate_s, sample_format):
+    folder = tmp_path_factory.mktemp("rotating")
+    writer = make(folder, rotate_s=rotate_s, format=sample_format)
+    for chunk in np.split(SOUND, sorted(cuts)):
+        writer.write({"raw": chunk})
+    writer.close()
+    np.testing.assert_array_equal(recorded(folder, "raw"), SOUND)
+    paths = sorted(folder.glob("*.json"))
+    sidecars = [json.loads(path.read_text()) for path in paths]
+    assert [sidecar["continues"] for sidecar in sidecars] == [None, *(path.stem for path in paths[:-1])]
+    assert sum(sidecar["frames"] for sidecar in sidecars) == len(SOUND)
+
+
+def test_a_file_rotates_before_a_wav_overflows(tmp_path, monkeypatch):
+    monkeypatch.setattr(recorder, "MAX_FILE_BYTES", 40_000)
+    writer = make(tmp_path)
+    writer.write({"raw": SOUND})
+    writer.close()
+    assert [frames_by_wave(path) for path in sorted(tmp_path.glob("*.wav"))] == [10_000, 6000]
+
+
+def test_a_power_cut_at_any_moment_loses_under_a_second(tmp_path, monkeypatch):
+    """The disk is sure to hold only what the file held at its last sync."""
+    writer = make(tmp_path / "out")
+    on_disk = tmp_path / "on-disk.wav"
+    monkeypatch.setattr(os, "fdatasync", lambda _: on_disk.write_bytes(writer.path.read_bytes()))
+    for count in range(1, 61):
+        writer.write({"raw": SOUND[:800]})
+        assert 800 * count - (frames_by_wave(on_disk) if on_disk.exists() else 0) < 0.9 * 16000
+
+
+def test_a_kill_leaves_a_private_recording_that_opens(start, looping, tmp_path):
+    daemon = start({**looping, "outputs": [{"type": "file", "directory": "out", "min_free_mb": 0}]}, umask=0)
+    pids = daemon.listen(1.5)["pids"]
+    daemon.process.kill()
+    daemon.process.wait()
+    (path,) = (tmp_path / "out").glob("*.wav")
+    assert frames_by_wave(path) > max(0, (path.stat().st_size - 44) // 2 - 16000)
+    assert {file.stat().st_mode & 0o777 for file in path.parent.glob("edgebss-*")} == {0o640}
+    assert path.parent.stat().st_mode & 0o777 == 0o750
+    until(lambda: not any(map(is_running, pids.values())))
+
+
+def is_running(pid):
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
+    except OSError:
+        return False
+
+
+@pytest.mark.parametrize(("limit", "words"), [({"quota_mb": 0.02}, "quota_mb"), ({"min_free_mb": 1e12}, "min_free_mb")])
+def test_no_room_stops_recording_but_not_listening(start, looping, limit, words):
+    daemon = start({**looping, "outputs": [{"type": "file", "directory": "out", "min_free_mb": 0, **limit}]})
+    status = daemon.wait(lambda status: status["problems"])
+    assert words in status["problems"][0] and not status["recording"]
+    assert daemon.listen(0.2)["levels_dbfs"]["enhanced"] > -60
+
+
+def test_a_disk_that_fills_in_mid_write_leaves_a_sound_file(tmp_path, monkeypatch):
+    def pwrite(descriptor, data, offset, real=os.pwrite):
+        if offset >= 30_001:
+            raise OSError(errno.ENOSPC, "No space left on device")
+        return real(descriptor, data[: 30_001 - offset], offset)
+
+    monkeypatch.setattr(os, "pwrite", pwrite)
+    with pytest.raises(OSError, match="No space"):
+        make(tmp_path).write({"raw": SOUND})
+    np.testing.assert_array_equal(recorded(tmp_path, "raw"), SOUND[:6400])
+
+
+@pytest.mark.parametrize("delete_oldest", [False, True])
+def test_only_our_own_old_recordings_are_deleted_and_only_if_asked(tmp_path, delete_oldest):
+    (tmp_path / "wedding.wav").write_bytes(bytes(200_000))
+    writer = make(tmp_path, rotate_s=0.25, quota_mb=0.1, delete_oldest=delete_oldest)
+    writer.write({"raw": SOUND})
+    oldest = min(tmp_path.glob("edgebss-*.wav"))
+    if delete_oldest:
+        writer.write({"raw": SOUND})
+        np.testing.assert_array_equal(recorded(tmp_path, "raw")[-16000:], SOUND)
+    else:
+        with pytest.raises(OSError, match="quota_mb"):
+            writer.write({"raw": SOUND})
+    assert oldest.exists() != delete_oldest
+    assert (tmp_path / "wedding.wav").exists()
+    assert sum(path.stat().st_size for path in tmp_path.glob("edgebss-*.wav")) < 100_500
+
+
+def test_a_reader_that_was_overtaken_counts_its_loss_and_goes_on_from_now():
+    shared = SharedMemory(Timing(16000))
+    cursor = Cursor(shared, 0)
+    shared.counters[WRITTEN] = len(shared.taps) + 64
+    samples, skipped = cursor.read()
+    assert (len(samples), skipped) == (0, len(shared.taps) + 32)
+    shared.counters[WRITTEN] += 32
+    samples, skipped = cursor.read()
+    assert (len(samples), skipped) == (32, 0)
