@@ -27,6 +27,8 @@ class Task:
     settings: SeparationSettings
     channels: int
     survey: Callable[[], Iterator[Floats]]
+    spacing_cm: float = 5.8
+    why_mono: str = "this has one channel"
 
 
 class Separator:
@@ -35,6 +37,7 @@ class Separator:
     name: str  # What does the work, for the report.
     sources: int
     leads_s: tuple[float | None, ...] | None = None  # By how much each source reaches microphone 1 first.
+    speech_goes_first = False  # Whether to move the sources that sound like speech ahead of the others.
     piece_s = 20.0  # The longest piece.
     overlap_s = 1.0  # What neighbouring pieces share. It is cross-faded.
 

@@ -25,23 +25,26 @@ class SjdSettings(Settings, frozen=True):
 
 
 class ActivationSjdSettings(SjdSettings, frozen=True):
+    frame_ms: FrameMs = 128
+    iterations: Iterations = 10
     activations: Annotated[
-        Literal["directions", "gcc-nmf", "network"],
+        Literal["directions", "gcc-nmf"],
         Meta(description="What estimates when each source is active, unless `activation_file` says."),
     ] = "directions"
     activation_file: Annotated[
         str | None,
         PATH,
-        Meta(description="A CSV file: seconds, then each source's power at that time. Or a `report.json`."),
+        Meta(description="A CSV file: seconds, then each source's power at that time."),
     ] = None
     wiener: Annotated[bool, Meta(description="Follow the paper's linear step with a Wiener filter.")] = True
 
 
 class GccNmfSettings(Settings, frozen=True):
-    frame_ms: FrameMs = 128
+    frame_ms: FrameMs = 64
     dictionary_size: Annotated[int, Meta(ge=2, le=1024, description="The number of atoms.")] = 128
     iterations: Iterations = 50
     sparsity: Annotated[float, Meta(ge=0, le=100, description="The L1 penalty on the atoms' activations.")] = 0.0
+    wiener: Annotated[bool, Meta(description="Follow the paper's masks with a two-microphone Wiener filter.")] = True
 
 
 class SeparationSettings(Settings, frozen=True):

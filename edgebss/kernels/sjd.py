@@ -11,6 +11,7 @@ from edgebss.kernels.declare import F2, F3, f32, inline, kernel
 
 LOADING = 1e-5  # Added to a covariance's diagonal, relative to its trace, so that it can be inverted.
 TINY = 1e-15
+ACTIVATION_FLOOR = 1e-6
 
 
 @inline
@@ -61,3 +62,37 @@ def update_row(covariance: F2, demixing: F3, source: int) -> None:
         row[1, f] = -(w[1] * scale if usable else old[1])
         row[2, f] = w[2] * scale if usable else old[2]
         row[3, f] = -(w[3] * scale if usable else old[3])
+
+
+@kernel
+def iterate(sections: F3, demixing: F3, activations: F2, work: F3, covariances: F3, free_activations: int) -> None:
+    """One update of every row of W, from the sections' correlation matrices X (section, plane, bin).
+
+    With `free_activations`, v (source, section) first becomes the mean over the bins of wᴴ X w.
+    Then U = mean over the sections of X / v. `work` and `covariances` have the shape of `demixing`.
+    """
+    count, _, bins = sections.shape
+    for n in range(len(demixing)):
+        row, form, covariance = demixing[n], work[n], covariances[n]
+        for f in range(bins):
+            first, second, real, imaginary = _outer(row, f)
+            form[0, f], form[1, f], form[2, f], form[3, f] = first, second, f32(2) * real, f32(2) * imaginary
+        for plane in range(4):
+            for f in range(bins):
+                covariance[plane, f] = f32(0)
+    for p in range(count):
+        for n in range(len(demixing)):
+            if free_activations:
+                total = f32(0)
+                for plane in range(4):
+                    x, weights = sections[p, plane], work[n, plane]
+                    for f in range(bins):
+                        total += weights[f] * x[f]
+                activations[n, p] = total / f32(bins)
+            weight = f32(1) / (f32(count) * max(activations[n, p], f32(ACTIVATION_FLOOR)))
+            for plane in range(4):
+                x, into = sections[p, plane], covariances[n, plane]
+                for f in range(bins):
+                    into[f] += weight * x[f]
+    for n in range(len(demixing)):
+        update_row(covariances[n], demixing, n)

@@ -1,0 +1,59 @@
+"""Synchronized joint diagonalization of a piece's time sections. The update rules are in kernels/sjd.py."""
+
+import numpy as np
+
+from edgebss.batch.field import Field
+from edgebss.dsp import native
+from edgebss.dsp.arrays import Complexes, Floats
+
+
+class Diagonalization:
+    """The demixing matrix W of every bin, and the activations V (source, section) that all bins share."""
+
+    def __init__(self, field: Field, activations: Floats, section_frames: int) -> None:
+        """`activations` is (source, frame), in any unit."""
+        self._field = field
+        sections = _section_means(field.planes, section_frames)
+        self.activations = np.ascontiguousarray(_section_means(activations.T, section_frames).T)
+        self.activations /= self.activations.mean(axis=1, keepdims=True) + np.float32(1e-20)
+        # Each row starts as the beam toward what its source adds: the main axis of the activation-weighted covariance.
+        shares = self.activations / (self.activations.sum(axis=0) + np.float32(1e-9))
+        a, b, real, imaginary = np.tensordot(shares**2, sections, 1).transpose(1, 0, 2)
+        tilt, turn = np.arctan2(2 * np.hypot(real, imaginary), a - b) / 2, np.arctan2(imaginary, real)
+        rows = [np.cos(tilt), np.zeros_like(tilt), np.sin(tilt) * np.cos(turn), np.sin(tilt) * np.sin(turn)]
+        self.demixing = np.stack(rows, axis=1)
+        scratch = np.empty((2, *self.demixing.shape), np.float32)
+        self._iterate = native.bind("sjd.iterate", sections, self.demixing, self.activations, *scratch)
+
+    def run(self, iterations: int, *, free_activations: bool) -> None:
+        for _ in range(iterations):
+            self._iterate(free_activations)
+
+    def images(self) -> Complexes:
+        """y = W x, scaled in each bin to sound as it does at microphone 0."""
+        spectra = self._field.spectra
+        rows = self.demixing[:, 0::2] + 1j * self.demixing[:, 1::2]  # (source, microphone, bin)
+        determinant = rows[0, 0] * rows[1, 1] - rows[0, 1] * rows[1, 0]
+        if len(rows) == 2:  # The first row of W⁻¹.
+            scales = np.stack([rows[1, 1], -rows[0, 1]]) * determinant.conj() / (np.abs(determinant) ** 2 + 1e-20)
+        else:  # Least squares, which is this simple because the field is white.
+            scales = rows[:, 0].conj() / ((np.abs(rows) ** 2).sum(axis=1) + 1e-20)
+        rows *= scales[:, None]
+        images = rows[:, 0, None] * spectra[0]
+        for image, row in zip(images, rows, strict=True):
+            image += row[1] * spectra[1]
+        return images
+
+
+def _section_means(frames: Floats, size: int) -> Floats:
+    if size == 1:
+        return frames
+    starts = np.arange(0, len(frames), size)
+    return np.stack([frames[start : start + size].mean(axis=0) for start in starts])
+
+
+def activations_from_shares(field: Field, strengths: Floats) -> Floats:
+    """The power of each source in each frame: the whitened mixture under its squared share (equation 14)."""
+    shares = strengths / (strengths.sum(axis=0) + np.float32(1e-20))
+    shares *= shares
+    return np.vecdot(shares, field.planes[:, 0] + field.planes[:, 1])

@@ -1,0 +1,65 @@
+"""Many files: where each one's results go, and working through them on several cores."""
+
+import threading
+from collections import Counter
+from collections.abc import Generator
+from concurrent.futures import CancelledError, ThreadPoolExecutor, as_completed
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from edgebss.batch.results import OUR_FILES, separate_file
+from edgebss.batch.run import Progress
+from edgebss.config.schema import Config
+from edgebss.errors import EdgebssError, InputError
+
+
+class Outcome(NamedTuple):
+    source: Path
+    report: Any = None
+    resumed: bool = False
+    error: EdgebssError | None = None
+
+
+def plan_folders(sources: list[Path], output: Path) -> dict[Path, Path]:
+    """OUTPUT/<stem>, or OUTPUT/<name> where stems clash. Refuses what would overwrite an input or another result."""
+    if output.exists() and not output.is_dir():
+        raise InputError(f"{output} is a file; give -o a folder")
+    stems = Counter([".", "..", *(source.stem for source in sources)])  # Those two are taken in every folder.
+    plan = {source: output / (source.stem if stems[source.stem] == 1 else source.name) for source in sources}
+    inputs = {source.resolve() for source in sources}
+    claimed: dict[Path, Path] = {}
+    for source, folder in plan.items():
+        if claimed.setdefault(folder, source) != source:
+            raise InputError(f"{claimed[folder]} and {source} would both go to {folder}; separate them one by one")
+        if overwritten := inputs & {folder.resolve() / name for name in OUR_FILES}:
+            raise InputError(f"{min(overwritten)} is an input, and would be overwritten; give -o another place")
+    return plan
+
+
+def separate_files(
+    plan: dict[Path, Path], config: Config, plot: bool, jobs: int, progress: Progress
+) -> Generator[Outcome, None, None]:
+    """Outcomes as they come. Threads will do, as the kernels, numpy and onnxruntime all release the GIL."""
+    stopping, lock = threading.Event(), threading.Lock()
+
+    def advance(seconds: float) -> None:
+        if stopping.is_set():
+            raise CancelledError
+        with lock:
+            progress(seconds)
+
+    def work(source: Path) -> Outcome:
+        try:
+            return Outcome(source, *separate_file(source, plan[source], config, plot, advance))
+        except EdgebssError as error:
+            return Outcome(source, error=error)
+        except OSError as error:
+            return Outcome(source, error=EdgebssError(f"{error.filename or plan[source]}: {error.strerror}"))
+
+    pool = ThreadPoolExecutor(jobs)
+    try:
+        for future in as_completed([pool.submit(work, source) for source in plan]):
+            yield future.result()
+    finally:
+        stopping.set()
+        pool.shutdown(cancel_futures=True)

@@ -1,0 +1,104 @@
+"""A recording of any length and rate, read as often as needed and never held whole."""
+
+import itertools
+from collections.abc import Callable, Iterable, Iterator
+
+import numpy as np
+
+from edgebss.batch.method import RATE
+from edgebss.dsp.arrays import Floats
+from edgebss.errors import InputError
+from edgebss.live.timing import MAX_RATE, MIN_RATE
+
+CHUNK = 1 << 16
+LARGEST_SAMPLE = 1e10  # Above any sample format's full scale.
+DEAD_POWER_RATIO = 1e-4
+SAME_SOUND_RESIDUE = 1e-4
+
+
+class Recording:
+    """`chunks` starts a pass over the samples, as (samples, channels). Everything given out is (channel, sample).
+
+    A first pass finds the length and the microphones worth using, so damage shows before anything is written.
+    """
+
+    def __init__(self, chunks: Callable[[], Iterable[Floats]], rate: int, channels: int) -> None:
+        if not MIN_RATE <= rate <= MAX_RATE:
+            raise InputError(f"a rate of {rate} Hz is outside the limits of {MIN_RATE} to {MAX_RATE} Hz")
+        self._chunks, self.rate, self.channels = chunks, rate, channels
+        self.length = self.bad_samples = 0
+        products = np.zeros((channels, channels))
+        for chunk in chunks():
+            self.length += len(chunk)
+            self.bad_samples += chunk.size - np.count_nonzero(np.abs(chunk) <= LARGEST_SAMPLE)
+            # Differences, so that an offset or a rumble that both channels share does not hide the rest.
+            step = max(rate // RATE, 1)
+            changes = np.diff(_clean(chunk[::step]).astype(np.float64), axis=0)
+            products += changes.T @ changes
+        self.used, self.why_mono = _usable_channels(products)
+        self.working_length = -(-self.length * RATE // rate)
+
+    def original(self) -> Iterator[Floats]:
+        for chunk in self._chunks():
+            yield _clean(chunk).T[self.used]
+
+    def pieces(self, longest: int, overlap: int) -> Iterator[tuple[int, Floats]]:
+        """Pieces of nearly equal length at the working rate, each with its first sample."""
+        span = max(self.working_length - overlap, 1)
+        count = -(-span // (longest - overlap)) if self.length else 0
+        stream = Stream(resampled(self.original(), self.rate, RATE, len(self.used)), len(self.used))
+        piece = np.empty((len(self.used), 0), np.float32)
+        for index in range(count):
+            start, end = span * index // count, min(span * (index + 1) // count + overlap, self.working_length)
+            shared = piece[:, max(piece.shape[1] - overlap, 0) :]
+            piece = np.concatenate([shared, stream.take(end - start - shared.shape[1])], axis=1)
+            yield start, piece
+
+
+class Stream:
+    """Hands out chunks (row, sample) in other sizes, and silence after their end."""
+
+    def __init__(self, chunks: Iterable[Floats], rows: int) -> None:
+        self._chunks = itertools.chain(chunks, itertools.repeat(np.zeros((rows, 1024), np.float32)))
+        self._rest = np.empty((rows, 0), np.float32)
+
+    def take(self, count: int) -> Floats:
+        taken = np.empty((len(self._rest), count), np.float32)
+        filled = 0
+        while filled < count:
+            rest = self._rest if self._rest.size else next(self._chunks)
+            size = min(rest.shape[1], count - filled)
+            taken[:, filled : filled + size], self._rest = rest[:, :size], rest[:, size:]
+            filled += size
+        return taken
+
+
+def resampled(chunks: Iterable[Floats], rate: int, new_rate: int, rows: int) -> Iterator[Floats]:
+    if rate == new_rate:
+        yield from chunks
+        return
+    import soxr
+
+    resampler = soxr.ResampleStream(rate, new_rate, rows)
+    step = min(CHUNK, CHUNK * rate // new_rate)
+    for chunk in chunks:
+        for start in range(0, chunk.shape[1], step):
+            yield resampler.resample_chunk(np.ascontiguousarray(chunk[:, start : start + step].T)).T
+    yield resampler.resample_chunk(np.empty((0, rows), np.float32), last=True).T
+
+
+def _clean(chunk: Floats) -> Floats:
+    good = np.abs(chunk) <= LARGEST_SAMPLE
+    return chunk if good.all() else np.where(good, chunk, np.float32(0))
+
+
+def _usable_channels(products: np.ndarray) -> tuple[list[int], str]:
+    powers = np.diag(products)
+    if len(powers) == 1:
+        return [0], "this has one channel"
+    louder = int(powers.argmax())
+    if powers[1 - louder] < DEAD_POWER_RATIO * powers[louder]:
+        return [louder], f"channel {1 - louder} is silent"
+    if products[0, 1] ** 2 > (1 - SAME_SOUND_RESIDUE) * powers.prod():
+        return [0], "both channels carry the same sound"
+    return [0, 1], ""

@@ -1,0 +1,68 @@
+"""Who sits where in a whole recording. Each seat is one output, which keeps a talker there through any pause."""
+
+import numpy as np
+
+from edgebss.batch.directions import Balance, Cue, Lead, Peak
+from edgebss.batch.method import Task
+from edgebss.batch.settings import MAX_SOURCES
+from edgebss.dsp.arrays import Floats
+
+SOURCE = 0.015  # A peak this strong, beside the strongest, is counted as a source.
+TRACE = 0.002  # One this strong is believed where a source is expected.
+MOVED = 0.1  # One this strong is believed anywhere.
+COINCIDENT_SAMPLES = 0.3
+
+
+class Seating:
+    """Seats are in order of position. A source that was asked for but has no direction comes last, as None."""
+
+    def __init__(self, task: Task, sources: int | None) -> None:
+        self.cue: Cue = Lead(task.spacing_cm)
+        self._pieces = [self.cue.peaks(piece) for piece in task.survey()]
+        found = self._gather(self.cue, self._pieces)
+        if all(abs(peak.position) < COINCIDENT_SAMPLES for peak in found if peak.strength >= MOVED):
+            balance = Balance()
+            pieces = [balance.peaks(piece) for piece in task.survey()]
+            if _count(by_balance := self._gather(balance, pieces)) > _count(found):
+                self.cue, self._pieces, found = balance, pieces, by_balance
+        self.heard = _count(found)
+        sources = sources or min(self.heard, MAX_SOURCES)
+        placed = [peak.position for peak in found[:sources] if peak.strength >= TRACE] or [0.0]
+        spare = [peak.position for peak in found[len(placed) :]] + [-2.0, 2.0, -1.0]
+        self.seats: list[float | None] = [*sorted(placed + spare[: max(sources - len(placed) - 1, 0)])]
+        self.seats += [None] * (sources - len(self.seats))
+
+    @staticmethod
+    def _gather(cue: Cue, pieces: list[list[Peak]]) -> list[Peak]:
+        """The peaks of all pieces. Stray ones add up too, so the bar rises with the length, but more slowly."""
+        if len(pieces) == 1:
+            return pieces[0]
+        peaks = np.array([peak for piece in pieces for peak in piece], np.float32).reshape(-1, 2)
+        weights = np.where(peaks[:, 1] >= SOURCE, peaks[:, 1], peaks[:, 1] / 4)
+        return cue.tally(peaks[:, 0], weights / max(len(pieces), 1) ** 0.75)
+
+    def present(self, mixture: Floats) -> dict[int, float | None]:
+        """The seats that sound in this piece, each with its position there."""
+        everyone = dict(enumerate(self.seats))
+        placed = {seat: position for seat, position in everyone.items() if position is not None}
+        if len(self._pieces) == 1 or len(placed) == 1:
+            return everyone
+        near = 0.35 + 0.08 * max(map(abs, placed.values()))
+        taken: dict[int, float | None] = {}
+        homeless = []
+        for position, strength in self.cue.peaks(mixture):
+            distance, seat = min((abs(position - usual), seat) for seat, usual in placed.items())
+            if seat not in taken and strength >= (TRACE if distance < near else MOVED):
+                taken[seat] = position
+            elif strength >= MOVED and distance >= near:
+                homeless.append(position)
+        for position in homeless:
+            if free := [(abs(position - usual), seat) for seat, usual in placed.items() if seat not in taken]:
+                taken[min(free)[1]] = position
+        return (
+            {seat: taken.get(seat) for seat in everyone if seat in taken or seat not in placed} if taken else everyone
+        )
+
+
+def _count(peaks: list[Peak]) -> int:
+    return max(1, sum(peak.strength >= SOURCE for peak in peaks))

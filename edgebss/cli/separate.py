@@ -1,0 +1,78 @@
+"""edgebss separate"""
+
+import argparse
+import contextlib
+import os
+import signal
+import sys
+from pathlib import Path
+from typing import Any
+
+NICENESS = 10
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("inputs", nargs="+", type=Path, metavar="INPUT", help="sound files, or folders of them")
+    parser.add_argument("-o", "--output", required=True, type=Path, metavar="DIR", help="gets a folder for each input")
+    parser.add_argument(
+        "--method",
+        metavar="NAME",
+        help="auto (the default), sjd, activation-sjd, gcc-nmf, filterbank-nmf or rpca-fuzzy",
+    )
+    parser.add_argument("--sources", type=int, metavar="N", help="how many there are, 1 to 4; counted if not given")
+    parser.add_argument("--plot", action="store_true", help="also draw the spectrograms and directions in plot.png")
+    parser.add_argument("-j", "--jobs", type=int, default=1, metavar="N", help="files to work on at once (default 1)")
+
+
+def run(args: argparse.Namespace) -> int:
+    import importlib.util
+
+    from edgebss.audio.files import find_inputs
+    from edgebss.batch.folders import plan_folders, separate_files
+    from edgebss.cli.progress import progress_bar
+    from edgebss.config.load import load_config
+    from edgebss.errors import InputError
+
+    named = {"method": args.method, "sources": args.sources}
+    config = load_config(args.config, args.set + [f"separate.{k}={v}" for k, v in named.items() if v is not None])
+    if args.jobs < 1:
+        raise InputError(f"--jobs must be at least 1, not {args.jobs}")
+    if args.plot and not importlib.util.find_spec("matplotlib"):
+        raise InputError("--plot needs matplotlib: pip install 'edgebss[plot]'")
+    plan = plan_folders(find_inputs(args.inputs), args.output)
+    os.nice(max(NICENESS - os.nice(0), 0))  # The threads that follow inherit it.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that the drafts are removed.
+    jobs = min(args.jobs, len(os.sched_getaffinity(0)))
+    exit_code = 0
+    with (
+        progress_bar("separating", _total_seconds(list(plan)) if sys.stderr.isatty() else None) as advance,
+        contextlib.closing(separate_files(plan, config, args.plot, jobs, advance)) as outcomes,
+    ):
+        for source, report, resumed, error in outcomes:
+            if sys.stderr.isatty():
+                print("\r\033[K", end="", file=sys.stderr, flush=True)  # Takes the bar off this line.
+            for message in [str(error)] if error else report["notes"]:
+                print("edgebss:", message if str(source) in message else f"{source}: {message}", file=sys.stderr)
+            if error:
+                exit_code = max(exit_code, error.exit_code)
+            else:
+                print(f"{plan[source]}: {_summary(report)}{' (already done)' if resumed else ''}", flush=True)
+    return exit_code
+
+
+def _summary(report: dict[str, Any]) -> str:
+    return ", ".join(
+        source["kind"] + ("" if source["direction_deg"] is None else f" at {source['direction_deg']} deg")
+        for source in report["sources"]
+    )
+
+
+def _total_seconds(sources: list[Path]) -> float:
+    from edgebss.audio.files import SoundReader
+    from edgebss.errors import InputError
+
+    total = 0.0
+    for source in filter(Path.is_file, sources):
+        with contextlib.suppress(InputError), SoundReader(source, (0,)) as reader:
+            total += (reader.length or 0) / reader.rate
+    return total
