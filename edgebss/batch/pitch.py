@@ -2,8 +2,8 @@
 fuzzy logic").
 
 Each closure of the glottis is an edge at every scale of a wavelet transform, and noise is not, so the product of three
-dyadic scales is a clean pulse train. The paper reads the pitch off its spectrum, whose largest peak is often a harmonic;
-we read it off its autocorrelation.
+dyadic scales is a clean pulse train. The paper reads the pitch off its spectrum, whose largest peak is often a
+harmonic; we read it off its autocorrelation.
 """
 
 from typing import NamedTuple
@@ -37,7 +37,7 @@ def multiscale_product(sound: Floats) -> Floats:
         reach = np.arange(-3 * scale, 3 * scale + 1, dtype=np.float32)
         wavelet = -reach / scale**2 * np.exp(-0.5 * (reach / scale) ** 2)
         product *= np.convolve(sound, wavelet)[3 * scale : -3 * scale]
-    return np.cbrt(product)
+    return np.cbrt(product, out=product)
 
 
 def _autocorrelation(frames: Floats, lags: int) -> Floats:
@@ -66,10 +66,3 @@ def track_pitch(sound: Floats) -> Pitch:
     height = np.where(is_peak, at + offset * (after - before) / 4, 0)
     best = np.arange(len(lag)), np.argmax(height - OCTAVE_COST * np.log2(lag), axis=1)
     return Pitch(RATE / THINNING / lag[best], np.clip(height[best], 0, 1))
-
-
-def track(sound: Floats) -> Floats:
-    """Hz every 10 ms, and 0 where there is no voice."""
-    hz, periodicity = track_pitch(sound)
-    nearest = np.rint(np.arange(0, len(sound), RATE // 100) / HOP).astype(int).clip(max=len(hz) - 1)
-    return np.where(periodicity > VOICED, hz, np.float32(0))[nearest]

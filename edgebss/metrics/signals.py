@@ -25,7 +25,7 @@ class Signal(NamedTuple):
 def read_file(path: Path, channel: int | None) -> list[Signal]:
     """One signal a channel, or just `channel`. Channels that are all alike are one signal."""
     with SoundReader(path, (0,)) as reader:
-        every_channel = tuple(range(reader._file.channels))
+        every_channel = tuple(range(reader.available))
     with SoundReader(path, every_channel) as reader:
         if reader.rate not in RATES:
             raise InputError(f"{path} has {reader.rate} samples a second; {RATES[0]} to {RATES[-1]} can be scored")

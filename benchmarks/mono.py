@@ -1,0 +1,237 @@
+"""Measures the one-microphone methods, and `score` beside mir_eval.
+
+    OMP_NUM_THREADS=1 python -m benchmarks.mono SCENES CORPUS [--only PART ...]
+
+SCENES holds the yardstick's mono-talkers and mono-noise. CORPUS holds manifest.csv and dev/.
+`--only speed` redoes the timings.
+"""
+
+import argparse
+import csv
+import itertools
+import os
+import subprocess
+import sys
+import tempfile
+import time
+import warnings
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+import soundfile
+
+from edgebss import separate
+from edgebss.batch.method import Task, build
+from edgebss.batch.settings import SeparationSettings
+from edgebss.metrics.compare import compare
+
+RATE = 16_000
+AUTO = {"separate.sources": 2}
+NMF = {"separate.method": "filterbank-nmf"}
+BINARY = {"separate.filterbank_nmf.mask": "binary"}
+EUCLIDEAN = {"separate.filterbank_nmf.clustering": "euclidean"}
+RPCA = {"separate.method": "rpca-fuzzy"}
+TALKER_METHODS = {
+    "auto": AUTO,
+    "filterbank-nmf": NMF,
+    "filterbank-nmf, binary": NMF | BINARY,
+    "filterbank-nmf, euclidean": NMF | EUCLIDEAN,
+    "filterbank-nmf, euclidean, binary": NMF | EUCLIDEAN | BINARY,
+}
+PAPERS_MEASURES = ("si_sdr", "snr", "seg_snr", "pesq", "estoi", "llr", "wss", "csig", "covl")
+# Linux charges a child with its parent's peak memory, so a small process stands between this one and the command.
+METER = (
+    "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL);"
+    "used = resource.getrusage(resource.RUSAGE_CHILDREN); print(used.ru_utime + used.ru_stime, used.ru_maxrss / 1024)"
+)
+
+Scene = tuple[np.ndarray, np.ndarray]  # The mixture, and its references (source, sample).
+
+
+def read(path: Path) -> np.ndarray:
+    return np.ascontiguousarray(soundfile.read(path, dtype="float32", always_2d=True)[0].T)
+
+
+def cost(mixtures: Iterable[np.ndarray], settings: dict) -> tuple[float, float]:
+    """The command's CPU seconds and peak megabytes, start-up included."""
+    with tempfile.TemporaryDirectory() as folder:
+        for index, mixture in enumerate(mixtures):
+            soundfile.write(Path(folder, f"{index}.wav"), mixture, RATE, subtype="FLOAT")
+        command = [sys.executable, "-m", "edgebss", "separate", folder, "-o", Path(folder, "out"), "--jobs", "1"]
+        command += [f"--set={key}={value}" for key, value in settings.items()]
+        cpu_s, peak_mb = subprocess.check_output([sys.executable, "-c", METER, *command]).split()
+        return float(cpu_s), float(peak_mb)
+
+
+def evaluate(scenes: Sequence[Scene], settings: dict, measures: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
+    """Scores and gains, each (scene, measure). A lone reference is held against source 1."""
+    rows = []
+    for mixture, references in scenes:
+        sources = separate(mixture, RATE, settings).sources
+        matches = compare(references, sources[: len(references)], RATE, measures, mixture)
+        rows.append(np.mean([[list(m.scores.values()), list(m.gains.values())] for m in matches], axis=0))
+    scores, gains = np.swapaxes(rows, 0, 1)
+    return scores, gains
+
+
+def listed(names: Sequence[str], values: np.ndarray, sign: str = "") -> str:
+    return "  ".join(f"{name} {value:{sign}.2f}" for name, value in zip(names, values, strict=True))
+
+
+def excerpt(sound: np.ndarray, seconds: float, start_s: float = 0) -> np.ndarray:
+    piece = np.resize(np.roll(sound, -int(start_s * RATE)), int(seconds * RATE))
+    return piece * (0.03 / piece.std())
+
+
+def mixed(*sources: np.ndarray) -> Scene:
+    return sum(sources), np.stack(sources)
+
+
+class Benchmark:
+    def __init__(self, scenes: Path, corpus: Path) -> None:
+        self.scenes = scenes
+        with (corpus / "manifest.csv").open() as file:
+            rows = [row for row in csv.DictReader(file) if row["part"] == "dev"]
+        self.sexes = [row["gender"] for row in rows if row["kind"] == "speech"]
+        self.voices, self.noises, self.music, self.rooms = (
+            [read(corpus / row["path"])[0] for row in rows if row["kind"] == kind]
+            for kind in ("speech", "noise", "music", "rir")
+        )
+
+    def suite(self, name: str) -> list[Scene]:
+        paths = sorted((self.scenes / name / "mix").glob("*.wav"))
+        return [(read(path)[0], read(path.parents[1] / "ref" / path.name)) for path in paths]
+
+    def neighbours(self, seconds: float, step: int = 1) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Each voice with the next."""
+        for index in range(0, len(self.voices), step):
+            yield excerpt(self.voices[index - 1], seconds), excerpt(self.voices[index], seconds, 20)
+
+    def in_room(self, voice: np.ndarray, index: int) -> np.ndarray:
+        room = self.rooms[index % len(self.rooms)]
+        size = len(voice) + len(room)
+        wet = np.fft.irfft(np.fft.rfft(voice, size) * np.fft.rfft(room, size), size)[: len(voice)]
+        return excerpt(wet.astype(np.float32), len(voice) / RATE)
+
+    def talkers(self) -> None:
+        for name, settings in TALKER_METHODS.items():
+            scores, gains = evaluate(self.suite("mono-talkers"), settings, ("sdr", "sir", "sar"))
+            print(
+                f"mono-talkers, {name}: gain {gains[:, 0].mean():.2f}  {listed(('SDR', 'SIR', 'SAR'), scores.mean(0))}"
+            )
+
+    def pairs(self) -> None:
+        """Every pair of the speakers, 10 s at equal level, by sex."""
+        pairs = list(itertools.combinations(range(len(self.voices)), 2))
+        scenes = [mixed(excerpt(self.voices[a], 10, 4 * b), excerpt(self.voices[b], 10, 4 * a)) for a, b in pairs]
+        kinds = np.array(["".join(sorted(self.sexes[a] + self.sexes[b])) for a, b in pairs])
+        for name in ("auto", "filterbank-nmf", "filterbank-nmf, euclidean, binary"):
+            scores, _ = evaluate(scenes, TALKER_METHODS[name], ("sdr", "sir", "sar"))
+            for kind in ("FM", "FF", "MM", "all"):
+                chosen = scores[(kinds == kind) | (kind == "all")]
+                print(f"{len(chosen)} pairs {kind}, {name}: {listed(('SDR', 'SIR', 'SAR'), chosen.mean(0))}")
+
+    def noise(self) -> None:
+        louder = [(first + second / 2, first[None]) for first, second in self.neighbours(8)]
+        for title, scenes, settings in (
+            ("mono-noise, rpca-fuzzy", self.suite("mono-noise"), RPCA),
+            ("mono-noise, auto", self.suite("mono-noise"), {}),
+            ("the talker who is 6 dB louder, rpca-fuzzy", louder, RPCA),
+        ):
+            scores, gains = evaluate(scenes, settings, PAPERS_MEASURES)
+            print(f"{title}: worst SI-SDR gain {gains[:, 0].min():+.2f}")
+            print(f"  scores {listed(PAPERS_MEASURES, scores.mean(0))}")
+            print(f"  gains  {listed(PAPERS_MEASURES, gains.mean(0), '+')}")
+
+    def conditions(self) -> None:
+        """Two talkers who are not dry, alone and equal."""
+        pairs = list(enumerate(self.neighbours(10)))
+        turn = np.arange(10 * RATE) // int(2.5 * RATE) % 2 == 0
+        conditions = {
+            "dry": [mixed(a, b) for _, (a, b) in pairs],
+            "in noise 10 dB under each": [
+                (a + b + excerpt(self.noises[i], 10) / 10**0.5, np.stack([a, b])) for i, (a, b) in pairs
+            ],
+            "in measured rooms": [mixed(self.in_room(a, 4 * i), self.in_room(b, 4 * i + 1)) for i, (a, b) in pairs],
+            "taking turns": [mixed(a * turn, b * ~turn) for _, (a, b) in pairs],
+        }
+        for title, scenes in conditions.items():
+            print(f"two talkers {title}, auto: SDR gain {evaluate(scenes, AUTO, ['sdr'])[1].mean():.2f}")
+
+    def counting(self) -> None:
+        """What `auto` decides without --sources."""
+
+        def takes_for_two(sound: np.ndarray) -> bool:
+            return build(Task(SeparationSettings(), 1, lambda: iter([sound[None]]))).name == "talkers-network"
+
+        voices = [excerpt(voice, 10, start_s) for voice in self.voices for start_s in (0, 25)]
+        turn = np.arange(10 * RATE) // int(2.5 * RATE) % 2 == 0
+        others = voices[3:] + voices[:3]
+        cases = {
+            "one talker": voices,
+            "one talker in a room": [self.in_room(voice, 2 * i) for i, voice in enumerate(voices)],
+            "one talker in noise at 5 dB": [
+                voice + excerpt(noise, 10) / 10**0.25 for voice, noise in zip(voices, itertools.cycle(self.noises))
+            ],
+            "noise or music alone": [excerpt(sound, 10) for sound in self.noises + self.music],
+            "two talkers": [a + b for a, b in zip(voices, others, strict=True)],
+            "two talkers, 6 dB apart": [a + b / 2 for a, b in zip(voices, others, strict=True)],
+            "two talkers taking turns": [np.where(turn, a, b) for a, b in zip(voices, others, strict=True)],
+        }
+        for title, sounds in cases.items():
+            print(f"{title}: two talkers found in {sum(map(takes_for_two, sounds))} of {len(sounds)}")
+
+    def long(self) -> None:
+        """Two minutes, in which each talker falls silent for 25 s. Are they in the same output throughout?"""
+        second = np.arange(120 * RATE) // RATE
+        gates = (second < 30) | (second >= 55), (second < 70) | (second >= 95)
+        scenes = [mixed(a * gates[0], b * gates[1]) for a, b in self.neighbours(120, step=2)]
+        for mixture, references in scenes:
+            sources = separate(mixture, RATE, AUTO).sources
+            apart = [np.diff(sounds, axis=0).reshape(-1, 5 * RATE) for sounds in (references, sources)]
+            straight = int((np.vecdot(*apart) > 0).sum())
+            sdr = np.mean([match.scores["sdr"] for match in compare(references, sources, RATE, ["sdr"])])
+            print(
+                f"two minutes, auto: SDR {sdr:.2f}, {max(straight, 24 - straight)} of 24 stretches in the same outputs"
+            )
+
+    def speed(self) -> None:
+        mixture, references = self.suite("mono-talkers")[0]
+        for name, settings in {"auto": AUTO, "filterbank-nmf": NMF, "rpca-fuzzy": RPCA}.items():
+            short_s = min(cost([mixture], settings)[0] for _ in range(3))
+            long_s, peak_mb = cost([np.tile(mixture, 30)], settings)
+            print(f"{name}: 10 s in {short_s:.2f} CPU s; 300 s at {long_s / 300:.4f} CPU s per s, in {peak_mb:.0f} MB")
+        scenes = self.suite("mono-noise")
+        cpu_s = cost((sound for sound, _ in scenes), RPCA)[0]
+        print(f"mono-noise, rpca-fuzzy: {cpu_s * RATE / sum(len(sound) for sound, _ in scenes):.4f} CPU s per s")
+
+        from mir_eval.separation import bss_eval_sources
+
+        estimates = references + np.float32(0.1) * mixture * mixture + np.float32(0.1) * mixture
+        warnings.simplefilter("ignore", FutureWarning)
+        for name, run in {
+            "edgebss": lambda: compare(references, estimates, RATE, ("sdr", "sir", "sar")),
+            "mir_eval": lambda: bss_eval_sources(references, estimates),
+        }.items():
+            began = time.process_time()
+            run()
+            print(f"SDR, SIR and SAR of two 10 s sources, {name}: {time.process_time() - began:.3f} CPU s")
+
+
+def main() -> None:
+    parts = ["talkers", "pairs", "noise", "conditions", "counting", "long", "speed"]
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("scenes", type=Path)
+    parser.add_argument("corpus", type=Path)
+    parser.add_argument("--only", nargs="+", choices=parts, default=parts)
+    arguments = parser.parse_args()
+    os.environ["OMP_NUM_THREADS"] = "1"
+    sys.stdout.reconfigure(line_buffering=True)
+    benchmark = Benchmark(arguments.scenes, arguments.corpus)
+    for part in arguments.only:
+        getattr(benchmark, part)()
+
+
+if __name__ == "__main__":
+    main()
