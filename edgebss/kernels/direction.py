@@ -1,0 +1,43 @@
+"""The direction tracker: every 16 ms a bearing, the chance that it is a voice's, and a decision where to look."""
+
+from edgebss.kernels.bearing import LEVEL, POWER, SINE, TRUST, gather, take_bearing
+from edgebss.kernels.declare import C3, D1, D2, F1, F2, I1, kernel
+from edgebss.kernels.seats import FOCUS, LOOK, follow_floor
+from edgebss.kernels.voice import voice_odds
+
+
+@kernel
+def track(
+    spectra: C3,
+    paired: F1,
+    look: F1,
+    focus: F1,
+    clock: I1,
+    combs: F2,
+    voice_table: F2,
+    voice_memory: F2,
+    voice_cues: F1,
+    memory: F2,
+    phases: F1,
+    steering: F2,
+    emphasis: F1,
+    table: F2,
+    cues: F1,
+    heard: F1,
+    seats: D2,
+    flanked: D2,
+    floor: D1,
+    hold_s: float,
+    every: int,
+    count: int,
+) -> None:
+    """`every` frames make 8 ms."""
+    for t in range(count):
+        clock[0] += 1
+        if clock[0] % every == 0:
+            gather(spectra[t], memory, 0.5)
+        if clock[0] % (2 * every) == 0:
+            odds = voice_odds(memory[POWER], combs, voice_table, voice_memory, voice_cues)
+            take_bearing(memory, phases, steering, emphasis, table, cues, heard, odds)
+            follow_floor(seats, flanked, floor, heard[SINE], heard[TRUST] * paired[t], heard[LEVEL], hold_s)
+        look[t], focus[t] = floor[LOOK], floor[FOCUS]
