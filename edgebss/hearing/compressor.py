@@ -1,4 +1,4 @@
-"""Wide dynamic range compression in nine bands, as one minimum-phase filter for each ear.
+"""Wide dynamic range compression in twelve bands, as one minimum-phase filter for each ear.
 
 The filter runs on a delay line of all-pass sections (Kates and Arehart 2005), whose resolution is like the
 ear's. Its cepstrum is linear in the bands' gains in dB, so it is cheap to make anew for every block.

@@ -5,12 +5,15 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal
 
+import numpy as np
+from numpy.typing import NDArray
+
+from edgebss.hearing import slots
 from edgebss.hearing.audiogram import load_audiogram
 from edgebss.hearing.calibration import Calibration, load_calibration
 from edgebss.hearing.compressor import compression_curves
 from edgebss.hearing.prescription import target_gains_db
 from edgebss.hearing.settings import HearingSettings
-from edgebss.hearing.slots import LOUD, LOW_CEILING_DBFS, MAX_DELAY_BLOCKS
 
 Tap = Literal["raw", "enhanced", "fitted"]
 
@@ -40,6 +43,17 @@ class HearingDesign:
     def fitted(self) -> bool:
         return self.settings.audiogram is not None
 
+    def write_to(self, panel: NDArray[np.float64]) -> None:
+        panel[slots.MAX_GAIN_DB] = self.max_gain_db
+        panel[slots.INPUT_DB_SPL] = self.input_db_spl
+        panel[slots.OUTPUT_DB_SPL] = self.output_db_spl
+        panel[slots.EXPANSION_DB_SPL] = self.settings.expansion_db_spl
+        panel[slots.FITTED] = self.fitted
+        panel[slots.EARPHONE_CEILING_DBFS] = self.ceiling_dbfs
+        panel[slots.DELAY_BLOCKS] = self.delay_blocks
+        panel[slots.CALIBRATED] = self.calibrated
+        panel[slots.FEEDBACK_CONTROL] = self.settings.feedback_control
+
 
 def design_hearing(
     settings: HearingSettings,
@@ -62,7 +76,7 @@ def design_hearing(
     max_gain_db, ceiling_dbfs, cap_reason = settings.max_gain_db, settings.ceiling_dbfs, None
     if device_tap and fault:
         max_gain_db = min(max_gain_db, output_db_spl - input_db_spl)  # The samples are not amplified.
-        ceiling_dbfs = min(ceiling_dbfs, LOW_CEILING_DBFS)
+        ceiling_dbfs = min(ceiling_dbfs, slots.LOW_CEILING_DBFS)
         cap_reason = (
             f"{fault}, so the gain is capped at {max_gain_db:g} dB and the ceiling is {ceiling_dbfs:g} dBFS; "
             "run `edgebss calibrate`"
@@ -78,7 +92,7 @@ def design_hearing(
         block=block,
         device_tap=device_tap,
         curves=tuple(tuple(map(tuple, row)) for row in curves.tolist()),
-        strongest_db=float(targets_db[:LOUD].mean(axis=0).max()),
+        strongest_db=float(targets_db[: slots.LOUD].mean(axis=0).max()),
         max_gain_db=max_gain_db,
         input_db_spl=input_db_spl,
         output_db_spl=output_db_spl,
@@ -86,5 +100,5 @@ def design_hearing(
         calibrated=not fault,
         cap_reason=cap_reason,
         # A card that is opened again may come up a period or two faster than it was measured.
-        delay_blocks=min(max(round_trip_blocks - 4, 0), MAX_DELAY_BLOCKS),
+        delay_blocks=min(max(round_trip_blocks - 4, 0), slots.MAX_DELAY_BLOCKS),
     )

@@ -12,7 +12,7 @@ from edgebss.hearing.step import Step
 
 Doubles = NDArray[np.float64]
 
-QUADRATURE_FROM_HZ = 100.0
+QUADRATURE_FROM_HZ = 140.0
 
 
 def quadrature_pair(rate: int) -> Floats:

@@ -5,7 +5,7 @@ each microphone. While it works, the earphones' sound is shifted by a few hertz,
 resembles its own past, is not taken for feedback. When it has found no feedback for a while, both stop.
 
 The guard suspects a howl when what is heard is a copy of what was just played. A tone is that too, so the guard
-shifts the frequency for a moment: only a howl follows. It then dips the gain, and only a howl falls with it.
+shifts the frequency up and down: only a howl follows. It then dips the gain, and only a howl falls with it.
 """
 
 import numpy as np
@@ -13,37 +13,37 @@ from numpy.typing import NDArray
 
 from edgebss.dsp import native
 from edgebss.dsp.arrays import Floats
-from edgebss.hearing.slots import MAX_DELAY_BLOCKS
+from edgebss.hearing.slots import MAX_DELAY_BLOCKS, PARTITIONS
 from edgebss.hearing.step import Step
 
 Doubles = NDArray[np.float64]
 
-PARTITIONS = 16  # Blocks that the canceller spans, from the earliest at which sound can come back.
-GUARD_BLOCKS = 24  # And those that the guard spans.
+GUARD_BLOCKS = 24  # What the guard spans, from the earliest block at which sound can come back.
 LEAK_CORNER_HZ = 1000.0  # An earphone radiates little below this.
+
+
+def _in_fours(matrix: Doubles) -> Floats:
+    return np.ascontiguousarray(np.pad(matrix, ((0, -len(matrix) % 4), (0, 0))), np.float32)
 
 
 def canceller(rate: int, played: Floats, panel: Doubles, loop: Doubles, readings: Doubles, clean: Floats) -> Step:
     block = len(played)
     bins = np.arange(block) + 0.5
     angles = np.pi / block * np.outer(bins, np.arange(block, 2 * block))
-    dft = np.concatenate([np.cos(angles), -np.sin(angles)]).astype(np.float32)
+    dft = np.concatenate([np.cos(angles), -np.sin(angles)])
     squared_hz = (bins * rate / (2 * block)) ** 2
-    kept = 1 << (MAX_DELAY_BLOCKS + PARTITIONS).bit_length()
     return Step(
         native.bind(
             "canceller.cancel",
             played,
             panel,
             loop,
-            dft,
-            np.ascontiguousarray(dft.T) / np.float32(block),
+            _in_fours(dft),
+            _in_fours(dft.T / block),
             ((squared_hz / (squared_hz + LEAK_CORNER_HZ**2)) ** 2).astype(np.float32),
-            np.zeros((kept, 2, 2 * block), np.float32),
-            np.zeros((kept, 2, block), np.float32),
-            np.zeros((PARTITIONS, 2, 2, 2 * block), np.float32),
-            np.zeros((PARTITIONS, 2, block), np.float32),
-            np.zeros((9, 2 * block), np.float32),
+            np.zeros((MAX_DELAY_BLOCKS + 1, 2, block), np.float32),
+            np.zeros((block, 7 * 2 * PARTITIONS), np.float32),
+            np.zeros((4, 2, 2 * block + 4), np.float32),
             np.zeros(3),
             readings,
             clean,

@@ -1,8 +1,8 @@
 """What Python and the hearing kernels both need to know: sizes, and the slots of the arrays that they share."""
 
-BANDS = 9
+BANDS = 12
 WARPED_TAPS = 48
-CEPSTRUM = 24  # Half the taps, so that the steepest standard audiogram's response has died away in them.
+CEPSTRUM = 16  # A third of the taps, so that the steepest standard audiogram's response dies away in them.
 DETECTOR_TAPS = 24
 
 SOFT_DB_SPL, NORMAL_DB_SPL, LOUD_DB_SPL = 40.0, 65.0, 95.0
@@ -10,7 +10,8 @@ EXPANSION_RANGE_DB = 15.0
 SAFE_DBA = 70.0  # Heard round the clock, this comes to under half the weekly dose.
 LOW_CEILING_DBFS = -20.0
 MAX_DELAY_BLOCKS = 128
-SECTIONS = 3  # In each branch of the frequency shifter's quadrature pair.
+PARTITIONS = 16  # Blocks that the canceller spans, from the earliest at which sound can come back.
+SECTIONS = 2  # In each branch of the frequency shifter's quadrature pair.
 
 # The rows of the compressor's curves.
 SOFT, NORMAL, LOUD, ATTACK, RELEASE = range(5)

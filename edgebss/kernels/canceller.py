@@ -1,6 +1,7 @@
 """The feedback canceller that hearing/feedback.py describes.
 
-Spectra are rows of `block` real parts, then as many imaginary ones, of two blocks' DFT at the odd half frequencies.
+A spectrum is `block` real parts, then as many imaginary ones, of two blocks' DFT at the odd half frequencies.
+Each bin has one row of `bins`, with its terms side by side at fixed places, so that loops over them vectorise.
 """
 
 from edgebss.hearing.slots import (
@@ -10,17 +11,20 @@ from edgebss.hearing.slots import (
     DELAY_BLOCKS,
     FEEDBACK_CONTROL,
     FORWARD_GAIN,
+    PARTITIONS,
     RELEARN,
 )
-from edgebss.kernels.declare import D1, F1, F2, F3, F4, f32, inline, kernel
+from edgebss.kernels.declare import D1, F1, F2, F3, f32, inline, kernel
 from edgebss.kernels.maths import clamp
 
 AGE, HEARD, LEFT_OVER = range(3)  # The slots of the state.
-LAST_HALF, ERROR, SPECTRUM, NOISE, SCALE, SAMPLES, STEP = 0, 2, 4, 5, 6, 7, 8  # The rows of the work space.
+SAMPLES, SPECTRA, LAST_HALVES, NOISE = range(4)  # The pairs of rows in the work space.
+TERMS = 2 * PARTITIONS  # Each ear's last blocks, the newest first.
+X_RE, X_IM, P, W0_RE, W0_IM, W1_RE, W1_IM, ROW = range(0, 8 * TERMS, TERMS)
 
 # The variances are relative to a path that would just howl.
-FIRST_VARIANCE = 0.01
-DRIFT = 3e-7  # A block.
+FIRST_VARIANCE = 0.04
+DRIFT = 1e-6  # A block.
 PROPORTIONAL_DRIFT = 2e-4
 NOISE_WEIGHT = 8.0  # 2 would be right for noise. Speech and music resemble their own past, and need more.
 AUDIBLE_LOOP = 0.03  # The power gain round the loop from which the canceller stays at work.
@@ -29,146 +33,111 @@ FADE_BLOCKS = 100
 
 
 @inline
-def _transform(samples: F1, dft: F2, spectrum: F1) -> None:
-    """Of a block of zeros, then the samples."""
-    for k in range(len(spectrum)):
-        row, total = dft[k], f32(0)
-        for t in range(len(row)):
-            total += row[t] * samples[t]
-        spectrum[k] = total
+def _multiply(matrix: F2, pair: F2, products: F2) -> None:
+    """Two vectors at once, and four rows, of which the matrix has a whole number."""
+    first, second = pair[0], pair[1]
+    for group in range(len(matrix) // 4):
+        at = 4 * group
+        r0, r1, r2, r3 = matrix[at], matrix[at + 1], matrix[at + 2], matrix[at + 3]
+        a0 = a1 = a2 = a3 = b0 = b1 = b2 = b3 = f32(0)
+        for n in range(len(r0)):
+            a, b = first[n], second[n]
+            a0, a1, a2, a3 = a0 + r0[n] * a, a1 + r1[n] * a, a2 + r2[n] * a, a3 + r3[n] * a
+            b0, b1, b2, b3 = b0 + r0[n] * b, b1 + r1[n] * b, b2 + r2[n] * b, b3 + r3[n] * b
+        a_out, b_out = products[0, at:], products[1, at:]
+        a_out[0], a_out[1], a_out[2], a_out[3] = a0, a1, a2, a3
+        b_out[0], b_out[1], b_out[2], b_out[3] = b0, b1, b2, b3
 
 
 @inline
-def _second_half(spectrum: F1, inverse: F2, samples: F1) -> None:
-    for t in range(len(inverse)):
-        row, total = inverse[t], f32(0)
-        for k in range(len(row)):
-            total += row[k] * spectrum[k]
-        samples[t] = total
-
-
-@inline
-def _remember(played: F2, dft: F2, work: F2, spectra: F2, powers: F2) -> None:
-    block = len(played)
-    samples, half = work[SAMPLES], work[SPECTRUM]
-    for ear in range(2):
-        for t in range(block):
-            samples[t] = played[t, ear]
-        _transform(samples, dft, half)
-        last, spectrum = work[LAST_HALF + ear], spectra[ear]
-        for k in range(block):
-            sign = f32(1 - 2 * (k & 1))  # A block earlier, bin k is turned by j (-1)^k.
-            real, imaginary = half[k] - sign * last[block + k], half[block + k] + sign * last[k]
-            spectrum[k], spectrum[block + k], powers[ear, k] = real, imaginary, real * real + imaginary * imaginary
-        for k in range(2 * block):
-            last[k] = half[k]
-
-
-@inline
-def _add_product(total: F1, a: F1, b: F1, sign: f32, block: int) -> None:
-    """total += a b, or conj(a) b with a sign of -1."""
-    total_imaginary, a_imaginary, b_imaginary = total[block:], a[block:], b[block:]
+def _estimate(bins: F2, spectra: F2, last_halves: F2) -> None:
+    """Takes in the ears' newest half spectra, and replaces them with the feedback at each microphone: Σ W X."""
+    block = len(bins)
     for k in range(block):
-        total[k] += a[k] * b[k] - sign * a_imaginary[k] * b_imaginary[k]
+        row, sign = bins[k], f32(1 - 2 * (k & 1))  # A block earlier, bin k is turned by j (-1)^k.
+        for n in range(2 * TERMS - 1, 1, -1):
+            row[n] = row[n - 2]
+        for ear in range(2):
+            real, imaginary = spectra[ear, k], spectra[ear, block + k]
+            row[X_RE + ear] = real - sign * last_halves[ear, block + k]
+            row[X_IM + ear] = imaginary + sign * last_halves[ear, k]
+            last_halves[ear, k], last_halves[ear, block + k] = real, imaginary
     for k in range(block):
-        total_imaginary[k] += a[k] * b_imaginary[k] + sign * a_imaginary[k] * b[k]
+        row = bins[k]
+        re0 = im0 = re1 = im1 = f32(0)
+        for n in range(TERMS):
+            real, imaginary = row[X_RE + n], row[X_IM + n]
+            re0 += row[W0_RE + n] * real - row[W0_IM + n] * imaginary
+            im0 += row[W0_RE + n] * imaginary + row[W0_IM + n] * real
+            re1 += row[W1_RE + n] * real - row[W1_IM + n] * imaginary
+            im1 += row[W1_RE + n] * imaginary + row[W1_IM + n] * real
+        spectra[0, k], spectra[0, block + k], spectra[1, k], spectra[1, block + k] = re0, im0, re1, im1
 
 
 @inline
-def _subtract(clean: F2, spectra: F3, newest: int, weights: F4, dft: F2, inverse: F2, work: F2) -> tuple[f32, f32]:
-    """Takes the estimate off each microphone, and keeps the spectrum of what is left. Returns both powers."""
-    block, heard, left_over = clean.shape[1], f32(0), f32(0)
-    estimate, samples = work[SPECTRUM], work[SAMPLES]
+def _subtract(clean: F2, samples: F2, state: D1) -> None:
+    """Leaves what is left in both arrays."""
+    heard = left_over = f32(0)
     for microphone in range(2):
-        for k in range(2 * block):
-            estimate[k] = 0
-        for age in range(len(weights)):
-            for ear in range(2):
-                past = spectra[(newest - age) & (len(spectra) - 1), ear]
-                _add_product(estimate, past, weights[age, ear, microphone], f32(1), block)
-        _second_half(estimate, inverse, samples)
-        row = clean[microphone]
-        for t in range(block):
+        row, estimate = clean[microphone], samples[microphone]
+        for t in range(len(row)):
             heard += row[t] * row[t]
-            row[t] = clamp(row[t] - samples[t], f32(-64), f32(64))
+            row[t] = estimate[t] = clamp(row[t] - estimate[t], f32(-64), f32(64))
             left_over += row[t] * row[t]
-        _transform(row, dft, work[ERROR + microphone])
-    return heard, left_over
+    state[HEARD] += 0.2 * (heard - state[HEARD])
+    state[LEFT_OVER] += 0.2 * (left_over - state[LEFT_OVER])
 
 
 @inline
-def _adapt(spectra: F3, powers: F3, newest: int, weights: F4, variances: F3, work: F2) -> None:
+def _adapt(bins: F2, errors: F2, noise: F1) -> None:
     """W += P conj(X) E / (Σ P |X|² + noise), and P shrinks by what was learnt. The microphones share P."""
-    block = powers.shape[2]
-    first, second, noise, scale, step = work[ERROR], work[ERROR + 1], work[NOISE], work[SCALE], work[STEP]
+    block = len(bins)
     for k in range(block):
-        now = first[k] ** 2 + first[block + k] ** 2 + second[k] ** 2 + second[block + k] ** 2
-        noise[k] = f32(0.5) * noise[k] + f32(0.25) * now
-        scale[k] = f32(NOISE_WEIGHT) * noise[k] + f32(1e-14)
-    for age in range(len(weights)):
-        for ear in range(2):
-            variance, power = variances[age, ear], powers[(newest - age) & (len(spectra) - 1), ear]
-            for k in range(block):
-                scale[k] += variance[k] * power[k]
-    for k in range(block):
-        scale[k] = f32(1) / scale[k]
-    step_imaginary = step[block:]
-    for age in range(len(weights)):
-        slot = (newest - age) & (len(spectra) - 1)
-        for ear in range(2):
-            variance, power, past, past_imaginary = (
-                variances[age, ear],
-                powers[slot, ear],
-                spectra[slot, ear],
-                spectra[slot, ear, block:],
-            )
-            for k in range(block):
-                step[k] = variance[k] * scale[k] * past[k]
-            for k in range(block):
-                step_imaginary[k] = variance[k] * scale[k] * past_imaginary[k]
-            for k in range(block):
-                variance[k] *= f32(1) - f32(0.5) * variance[k] * scale[k] * power[k]
-            for microphone in range(2):
-                _add_product(weights[age, ear, microphone], step, work[ERROR + microphone], f32(-1), block)
+        row, re0, im0, re1, im1 = bins[k], errors[0, k], errors[0, block + k], errors[1, k], errors[1, block + k]
+        noise[k] = f32(0.5) * noise[k] + f32(0.25) * (re0 * re0 + im0 * im0 + re1 * re1 + im1 * im1)
+        total = f32(NOISE_WEIGHT) * noise[k] + f32(1e-14)
+        for n in range(TERMS):
+            total += row[P + n] * (row[X_RE + n] * row[X_RE + n] + row[X_IM + n] * row[X_IM + n])
+        scale = f32(1) / total
+        for n in range(TERMS):
+            real, imaginary = scale * row[P + n] * row[X_RE + n], scale * row[P + n] * row[X_IM + n]
+            row[P + n] *= f32(1) - f32(0.5) * (real * row[X_RE + n] + imaginary * row[X_IM + n])
+            row[W0_RE + n] += real * re0 + imaginary * im0
+            row[W0_IM + n] += real * im0 - imaginary * re0
+            row[W1_RE + n] += real * re1 + imaginary * im1
+            row[W1_IM + n] += real * im1 - imaginary * re1
 
 
 @inline
-def _tend(weights: F3, variances: F2, shape: F1, dft: F2, inverse: F2, work: F2, drift: f32, blocks: int) -> f32:
-    """Cuts one partition back to one block's length, and lets its variance grow by what `blocks` blocks bring."""
-    block, samples, excess, strongest = len(shape), work[SAMPLES], work[SPECTRUM], f32(0)
-    share = f32(PROPORTIONAL_DRIFT * blocks)
-    for ear in range(2):
-        for microphone in range(2):
-            row = weights[ear, microphone]
-            _second_half(row, inverse, samples)
-            _transform(samples, dft, excess)
-            for k in range(2 * block):
-                row[k] -= excess[k]
-        first, second, variance = weights[ear, 0], weights[ear, 1], variances[ear]
-        for k in range(block):
-            power = f32(0.5) * (first[k] ** 2 + first[block + k] ** 2 + second[k] ** 2 + second[block + k] ** 2)
-            variance[k] += share * (power - variance[k]) + drift * f32(blocks) * shape[k]
-            strongest = max(strongest, power)
+def _tend(bins: F2, term: int, shape: F1, dft: F2, inverse: F2, work: F3, drift: f32) -> f32:
+    """Cuts one term's filters back to a block's length, and lets its variance grow. Returns their highest power."""
+    block, spectra, strongest = len(bins), work[SPECTRA], f32(0)
+    for k in range(block):
+        row = bins[k, term:]
+        spectra[0, k], spectra[0, block + k] = row[W0_RE], row[W0_IM]
+        spectra[1, k], spectra[1, block + k] = row[W1_RE], row[W1_IM]
+    _multiply(inverse, spectra, work[SAMPLES])
+    _multiply(dft, work[SAMPLES], spectra)
+    for k in range(block):
+        row = bins[k, term:]
+        row[W0_RE] -= spectra[0, k]
+        row[W0_IM] -= spectra[0, block + k]
+        row[W1_RE] -= spectra[1, k]
+        row[W1_IM] -= spectra[1, block + k]
+        power = f32(0.5) * (row[W0_RE] ** 2 + row[W0_IM] ** 2 + row[W1_RE] ** 2 + row[W1_IM] ** 2)
+        row[P] += f32(TERMS) * (f32(PROPORTIONAL_DRIFT) * (power - row[P]) + drift * shape[k])
+        strongest = max(strongest, power)
     return strongest
 
 
 @inline
-def _scale(weights: F4, factor: f32) -> None:
-    for age in range(len(weights)):
-        for ear in range(2):
-            for microphone in range(2):
-                row = weights[age, ear, microphone]
-                for k in range(len(row)):
-                    row[k] *= factor
-
-
-@inline
-def _doubt(variances: F3, shape: F1, kept: f32, variance: f32) -> None:
-    for age in range(len(variances)):
-        for ear in range(2):
-            row = variances[age, ear]
-            for k in range(len(row)):
-                row[k] = max(kept * row[k], variance * shape[k])
+def _forget(bins: F2, shape: F1, weights_kept: f32, variance_kept: f32, least_variance: f32) -> None:
+    for k in range(len(bins)):
+        row = bins[k]
+        for n in range(TERMS):
+            row[P + n] = max(variance_kept * row[P + n], least_variance * shape[k])
+        for n in range(W0_RE, ROW):
+            row[n] *= weights_kept
 
 
 @kernel
@@ -179,11 +148,9 @@ def cancel(
     dft: F2,
     inverse: F2,
     shape: F1,
-    spectra: F3,
-    powers: F3,
-    weights: F4,
-    variances: F3,
-    work: F2,
+    waiting: F3,
+    bins: F2,
+    work: F3,
     state: D1,
     readings: D1,
     clean: F2,
@@ -195,23 +162,26 @@ def cancel(
     if loop[CANCEL_BLOCKS] <= 0:
         state[AGE] = 0
         return
-    age, just_howls = int(state[AGE]), f32(1 / panel[FORWARD_GAIN] ** 2)
+    age, delay, just_howls = int(state[AGE]), int(panel[DELAY_BLOCKS]), f32(1 / panel[FORWARD_GAIN] ** 2)
     if age == 0:
-        _scale(weights, f32(0))
-        _doubt(variances, shape, f32(0), f32(FIRST_VARIANCE) * just_howls)
+        _forget(bins, shape, f32(0), f32(0), f32(FIRST_VARIANCE) * just_howls)
     if loop[RELEARN]:
-        _doubt(variances, shape, f32(1), f32(loop[RELEARN]))
+        _forget(bins, shape, f32(1), f32(1), f32(loop[RELEARN]))
         loop[RELEARN] = 0
-    slot, newest = age & (len(spectra) - 1), age - int(panel[DELAY_BLOCKS])
-    _remember(played, dft, work, spectra[slot], powers[slot])
-    heard, left_over = _subtract(clean, spectra, newest, weights, dft, inverse, work)
-    state[HEARD] += 0.2 * (heard - state[HEARD])
-    state[LEFT_OVER] += 0.2 * (left_over - state[LEFT_OVER])
+
+    newest, samples, spectra = waiting[age % len(waiting)], work[SAMPLES], work[SPECTRA]
+    for t in range(len(played)):
+        newest[0, t], newest[1, t] = played[t, 0], played[t, 1]
+    _multiply(dft, waiting[(age - delay) % len(waiting)], spectra)
+    _estimate(bins, spectra, work[LAST_HALVES])
+    _multiply(inverse, spectra, samples)
+    _subtract(clean, samples, state)
+
     if state[LEFT_OVER] > 4 * state[HEARD] + 1e-12 or loop[CANCEL_BLOCKS] < FADE_BLOCKS:
-        _scale(weights, f32(0.9))  # The path that was learnt has gone, and its estimate would howl by itself.
-    elif not loop[CLIPPED] and newest > len(weights):
-        _adapt(spectra, powers, newest, weights, variances, work)
-    turn, drift = age % len(weights), f32(DRIFT) * just_howls
-    strongest = _tend(weights[turn], variances[turn], shape, dft, inverse, work, drift, len(weights))
+        _forget(bins, shape, f32(0.9), f32(1), f32(0))  # The estimate of a path that has gone would howl by itself.
+    elif not loop[CLIPPED] and age > delay + PARTITIONS:
+        _multiply(dft, samples, spectra)
+        _adapt(bins, spectra, work[NOISE, 0])
+    strongest = _tend(bins, age % TERMS, shape, dft, inverse, work, f32(DRIFT) * just_howls)
     loop[CANCEL_BLOCKS] = max(loop[CANCEL_BLOCKS] - 1, STAY_BLOCKS * (strongest > AUDIBLE_LOOP * just_howls))
     state[AGE] += 1

@@ -31,8 +31,9 @@ POWER, LAST_POWER, HEARD = range(3)  # The rows of the meters. Their last column
 LEVEL, GAIN, GLIDE = range(3)  # The rows of the bands.
 OLD, NEW, WEIGHTED = range(3)  # The rows of the filters. Taps follow CEPSTRUM zeros.
 
+TAPERED = 16
 INSTANTS = 4  # At which a block's envelopes are read.
-SPREAD_DB = 8.0  # A band counts as at most this much quieter than its neighbour, which keeps the filter smooth.
+SPREAD_DB = 6.0  # A band counts as at most this much quieter than its neighbour, which keeps the filter smooth.
 GLIDE_DB = 0.3  # A block, after a change of volume or fitting.
 FADE = 0.02  # A block, when the rumble filter comes or goes.
 
@@ -107,7 +108,7 @@ def _gains(heard: F1, panel: D1, curves: F3, bands: F3, started: bool, changed: 
             soft, normal, loud = curves[SOFT, ear, band], curves[NORMAL, ear, band], curves[LOUD, ear, band]
             lower = clamp((level - f32(SOFT_DB_SPL)) / f32(NORMAL_DB_SPL - SOFT_DB_SPL), f32(0), f32(1))
             upper = clamp((level - f32(NORMAL_DB_SPL)) / f32(LOUD_DB_SPL - NORMAL_DB_SPL), f32(0), f32(1))
-            gain = min(soft + lower * (normal - soft) + upper * (loud - normal), cap - min(volume, f32(0)))
+            gain = min(soft + lower * (normal - soft) + upper * (loud - normal), cap)
             gain = min(gain, gain * clamp((level - silent) / f32(EXPANSION_RANGE_DB), f32(0), f32(1)))
             gain = min(gain + volume, cap) + to_samples
             glide = bands[GAIN, ear, band] - gain if changed else bands[GLIDE, ear, band]
@@ -139,6 +140,11 @@ def _minimum_phase(gains: F2, cepstra: F2, filters: F3) -> None:
             a += left_c[k] * left_past[k]
             b += right_c[k] * right_past[k]
         left[CEPSTRUM + n], right[CEPSTRUM + n] = a * (f32(1) / f32(n)), b * (f32(1) / f32(n))
+    for n in range(TAPERED):  # Cut off sharply, a band with much gain would leak into one with little.
+        kept = f32(n + 1) / f32(TAPERED + 1)
+        kept *= kept * (f32(3) - f32(2) * kept)
+        left[CEPSTRUM + WARPED_TAPS - 1 - n] *= kept
+        right[CEPSTRUM + WARPED_TAPS - 1 - n] *= kept
 
 
 @inline

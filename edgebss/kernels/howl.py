@@ -9,6 +9,7 @@ from edgebss.hearing.slots import (
     FEEDBACK_CONTROL,
     HOWL_GUARD_DB,
     HOWLS,
+    LIMITER_DB,
     RELEARN,
     SHIFT_HZ,
     SHIFTED,
@@ -16,41 +17,43 @@ from edgebss.hearing.slots import (
 from edgebss.kernels.declare import D1, F1, F2, f32, inline, kernel
 from edgebss.kernels.levels import decibels
 
-# The slots of the state.
+# The slots of the state. Levels are the microphones', in dB above -200 dBFS.
 (
     POSITION,
     HEARD_POWER,
     PLAYED_POWER,
+    LEVEL_DB,
     PHASE,
     PHASE_AGE,
     SUSPECT_BLOCKS,
     CLIPPED_BLOCKS,
-    CLEARED_DB,
-    LOUDEST_CLEARED_DB,
+    CLEARED_DB,  # Of the sound that last passed a test, while it lasts.
+    FAMILIAR_DB,  # Sound below this is no louder than what has lately passed one.
     ACCUSED_DB,
     PATH_POWER,
-    CUT_BEFORE_DB,
+    NEXT_CUT_DB,
     HELD_DB,
     RETURN_DB,
-) = range(14)
-WATCHING, SHIFTING, DIPPING = range(3)
+) = range(15)
+WATCHING, SHIFTING_UP, SHIFTING_DOWN, DIPPING = range(4)
 
 # Times are in blocks of 2 ms.
 MEMORY = 0.92  # 25 ms.
-STEADY_SHIFT_HZ, TEST_SHIFT_HZ = 7.0, -20.0
+STEADY_SHIFT_HZ, TEST_SHIFT_HZ = 7.0, 20.0
 SUSPECT_LIKENESS, HOWL_LIKENESS = 0.72, 0.55
-PATIENCE_BLOCKS = 150  # With a sound that is no louder than one lately cleared.
+PATIENCE_BLOCKS = 750  # With a familiar sound.
+RETEST_BLOCKS, LOUD_RETEST_BLOCKS = 10_000, 1000  # In case a howl has passed a test.
 CLIPPING_BLOCKS = 20
-SHIFT_BLOCKS = 50
-DIP_BLOCKS = 30
-DIP_DB, FALL_DB, FIRST_CUT_DB, MAX_CUT_DB = 40.0, 8.0, 20.0, 80.0
-RETURN_DB_A_BLOCK, FORGIVE_DB_A_BLOCK = 0.05, 0.001
+SHIFT_BLOCKS, DIP_BLOCKS = 50, 30
+FALL_DB = 8.0
+CUT_DB, CLIPPED_CUT_DB, DEEPER_DIP_DB, MAX_CUT_DB = 20.0, 45.0, 15.0, 80.0
+RETURN_DB_A_BLOCK, FORGIVE_DB_A_BLOCK, FORGET_DB_A_BLOCK = 0.05, 0.001, 0.001
 CANCEL_AFTER_HOWL_BLOCKS = 30_000
 
 
 @inline
 def _outline(samples: F2, stride: int, last: F1, out: F1) -> float:
-    """The channels' sum, thinned to about 16 kHz, with its treble lifted and a power of 1. Returns its own power."""
+    """The channels' mean, thinned to about 16 kHz, with its treble lifted and a power of 1. Returns its own power."""
     power, lifted, previous = f32(0), f32(1e-20), last[0]
     for t in range(len(out)):
         x = f32(0.5) * (samples[t * stride, 0] + samples[t * stride, samples.shape[1] - 1])
@@ -83,34 +86,62 @@ def _correlate(now: F1, past: F1, likeness: F1, threshold: f32) -> bool:
 
 
 @inline
-def _enter(state: D1, phase: int, likeness: F1) -> None:
-    state[PHASE], state[PHASE_AGE], state[SUSPECT_BLOCKS], state[CLIPPED_BLOCKS] = phase, 0, 0, 0
-    for lag in range(len(likeness)):
-        likeness[lag] = 0
+def _zero(values: F1) -> None:
+    for n in range(len(values)):
+        values[n] = 0
 
 
 @inline
-def _clear(state: D1, level_db: float, likeness: F1) -> None:
-    state[CLEARED_DB] = level_db
-    state[LOUDEST_CLEARED_DB] = max(state[LOUDEST_CLEARED_DB], level_db + 3)
-    _enter(state, WATCHING, likeness)
-
-
-@inline
-def _dip(state: D1, readings: D1, level_db: float, likeness: F1) -> None:
-    state[ACCUSED_DB], state[CUT_BEFORE_DB] = level_db, readings[HOWL_GUARD_DB]
+def _dip(state: D1, readings: D1) -> int:
+    state[ACCUSED_DB] = state[LEVEL_DB]
+    state[NEXT_CUT_DB] = readings[HOWL_GUARD_DB] + (CLIPPED_CUT_DB if state[CLIPPED_BLOCKS] else CUT_DB)
     state[PATH_POWER] = state[HEARD_POWER] / (state[PLAYED_POWER] + 1e-12)
-    _enter(state, DIPPING, likeness)
+    return DIPPING
 
 
 @inline
-def _convict(state: D1, loop: D1, readings: D1, likeness: F1) -> None:
-    """Comes back slowly, while the canceller learns, to a little under the gain that howled."""
+def _clear(state: D1) -> int:
+    state[CLEARED_DB] = state[LEVEL_DB]
+    state[FAMILIAR_DB] = max(state[FAMILIAR_DB], max(state[LEVEL_DB], state[ACCUSED_DB]) + 6)
+    return WATCHING
+
+
+@inline
+def _convict(state: D1, loop: D1, readings: D1) -> int:
+    """The gain then comes back slowly, while the canceller learns, to a little under that which howled."""
     readings[HOWLS] += 1
-    before = state[CUT_BEFORE_DB]
-    state[HELD_DB], state[RETURN_DB] = min(before + 3, MAX_CUT_DB), min(before + FIRST_CUT_DB, MAX_CUT_DB)
+    state[HELD_DB] = min(state[RETURN_DB] + 3, MAX_CUT_DB)
+    state[RETURN_DB] = min(state[NEXT_CUT_DB], MAX_CUT_DB)
     loop[CANCEL_BLOCKS], loop[RELEARN] = CANCEL_AFTER_HOWL_BLOCKS, min(0.1 * state[PATH_POWER], 1e4)
-    _enter(state, WATCHING, likeness)
+    return WATCHING
+
+
+@inline
+def _next_phase(state: D1, loop: D1, readings: D1, alike: bool, delay: int) -> int:
+    phase, level_db, limiting = int(state[PHASE]), state[LEVEL_DB], readings[LIMITER_DB] > 3
+    if abs(level_db - state[CLEARED_DB]) > 4 or state[PHASE_AGE] > (LOUD_RETEST_BLOCKS if limiting else RETEST_BLOCKS):
+        state[CLEARED_DB] = 0
+    doubted = state[CLEARED_DB] == 0 and state[PLAYED_POWER] > 1e-12
+    state[CLIPPED_BLOCKS] = max(state[CLIPPED_BLOCKS] + (1 if doubted and loop[CLIPPED] else -3), 0)
+    if phase == DIPPING:
+        if level_db < state[ACCUSED_DB] - FALL_DB:
+            return _convict(state, loop, readings)
+        return _clear(state) if state[PHASE_AGE] > DIP_BLOCKS + delay else phase
+    if state[CLIPPED_BLOCKS] > CLIPPING_BLOCKS:  # A howl that overloads the microphones may have no shape left.
+        return _dip(state, readings)
+    if phase == WATCHING:
+        state[SUSPECT_BLOCKS] = state[SUSPECT_BLOCKS] + 1 if doubted and alike else 0
+        shifting = loop[CANCEL_BLOCKS] > 0
+        urgent = shifting or limiting or level_db > state[FAMILIAR_DB]
+        if state[SUSPECT_BLOCKS] <= (0 if urgent else PATIENCE_BLOCKS):
+            return phase
+        state[ACCUSED_DB] = level_db
+        return SHIFTING_DOWN if shifting else SHIFTING_UP
+    if alike:
+        # A voice can glide along with one shift, but not with both. A howl that has grown meanwhile cannot wait.
+        grown = limiting and level_db > state[ACCUSED_DB] - 3 and level_db > state[FAMILIAR_DB]
+        return _dip(state, readings) if phase == SHIFTING_DOWN or grown else SHIFTING_DOWN
+    return _clear(state) if state[PHASE_AGE] > SHIFT_BLOCKS + delay else phase
 
 
 @kernel
@@ -130,9 +161,8 @@ def watch(
     """One block. `history` holds the played blocks twice over, so that any stretch of them lies in one piece."""
     size, half = len(now), len(history) // 2
     stride, at, delay = len(tap) // size, int(state[POSITION]), int(panel[DELAY_BLOCKS])
-    newest = history[at : at + size]
-    played_power = _outline(played, stride, last[1:], newest)
-    copy = history[half + at :]
+    newest, copy = history[at : at + size], history[half + at :]
+    state[PLAYED_POWER] += 0.3 * (_outline(played, stride, last[1:], newest) - state[PLAYED_POWER])
     for t in range(size):
         copy[t] = newest[t]
     state[POSITION] = (at + size) % half
@@ -144,40 +174,22 @@ def watch(
     for t in range(clean.shape[1]):
         heard += clean[0, t] * clean[0, t] + clean[1, t] * clean[1, t]
     state[HEARD_POWER] += 0.3 * (heard / clean.size - state[HEARD_POWER])
-    state[PLAYED_POWER] += 0.3 * (played_power - state[PLAYED_POWER])
-    level_db = decibels(state[HEARD_POWER]) + 200
+    state[LEVEL_DB] = decibels(state[HEARD_POWER]) + 200
+    state[FAMILIAR_DB] -= FORGET_DB_A_BLOCK
     state[PHASE_AGE] += 1
-    state[LOUDEST_CLEARED_DB] -= 0.006
-    cancelling = loop[CANCEL_BLOCKS] > 0
-
-    if state[PHASE] == WATCHING:
-        if abs(level_db - state[CLEARED_DB]) > 4:
-            state[CLEARED_DB] = 0
-        doubted = panel[FEEDBACK_CONTROL] > 0 and state[CLEARED_DB] == 0 and state[PLAYED_POWER] > 1e-12
-        state[SUSPECT_BLOCKS] = state[SUSPECT_BLOCKS] + 1 if doubted and alike else 0
-        state[CLIPPED_BLOCKS] = max(state[CLIPPED_BLOCKS] + (1 if doubted and loop[CLIPPED] else -3), 0)
-        if state[CLIPPED_BLOCKS] > CLIPPING_BLOCKS:
-            _dip(state, readings, level_db, likeness)
-        elif state[SUSPECT_BLOCKS] > (0 if cancelling or level_db > state[LOUDEST_CLEARED_DB] else PATIENCE_BLOCKS):
-            _enter(state, SHIFTING, likeness)
-    elif state[PHASE] == SHIFTING:
-        state[CLIPPED_BLOCKS] = max(state[CLIPPED_BLOCKS] + (1 if loop[CLIPPED] else -3), 0)
-        if state[PHASE_AGE] == 1 or loop[SHIFTED] < 1:  # Only what was played with the test's shift is evidence.
-            for t in range(len(history)):
-                history[t] = 0
-            for lag in range(len(likeness)):
-                likeness[lag] = 0
-        elif alike or state[CLIPPED_BLOCKS] > CLIPPING_BLOCKS:
-            _dip(state, readings, level_db, likeness)
-        elif state[PHASE_AGE] > SHIFT_BLOCKS + delay:
-            _clear(state, level_db, likeness)
-    elif level_db < state[ACCUSED_DB] - FALL_DB:
-        _convict(state, loop, readings, likeness)
-    elif state[PHASE_AGE] > DIP_BLOCKS + delay:
-        _clear(state, level_db, likeness)
+    phase = _next_phase(state, loop, readings, alike, delay) if panel[FEEDBACK_CONTROL] else WATCHING
+    testing = phase == SHIFTING_UP or phase == SHIFTING_DOWN
+    if phase != state[PHASE] or (testing and loop[SHIFTED] < 1):
+        state[PHASE], state[PHASE_AGE], state[SUSPECT_BLOCKS] = phase, 0, 0
+        _zero(likeness)
+        if testing:  # Only what was played with this shift is evidence.
+            _zero(history)
 
     state[HELD_DB] = max(state[HELD_DB] - FORGIVE_DB_A_BLOCK, 0.0)
     state[RETURN_DB] = max(state[RETURN_DB] - RETURN_DB_A_BLOCK, state[HELD_DB])
-    cut_db = state[RETURN_DB] + DIP_DB * (state[PHASE] == DIPPING)
+    cut_db = state[NEXT_CUT_DB] + DEEPER_DIP_DB if phase == DIPPING else state[RETURN_DB]
     readings[HOWL_GUARD_DB] = max(min(cut_db, readings[HOWL_GUARD_DB] + 15), readings[HOWL_GUARD_DB] - 2)
-    loop[SHIFT_HZ] = TEST_SHIFT_HZ if state[PHASE] != WATCHING else STEADY_SHIFT_HZ * (loop[CANCEL_BLOCKS] > 0)
+    if testing:
+        loop[SHIFT_HZ] = TEST_SHIFT_HZ if phase == SHIFTING_UP else -TEST_SHIFT_HZ
+    elif phase == WATCHING:
+        loop[SHIFT_HZ] = STEADY_SHIFT_HZ * (loop[CANCEL_BLOCKS] > 0)

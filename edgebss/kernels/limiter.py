@@ -6,11 +6,12 @@ from edgebss.hearing.slots import CEILING, LIMITED_BLOCKS, LIMITER_DB, OPEN
 from edgebss.kernels.declare import D1, F1, f32, guard_kernel, inline
 from edgebss.kernels.maths import clamp
 
-STARTED, FADER, GAIN, HELD = range(2, 6)  # The rest of the state.
+STARTED, FADER, GAIN, SUSTAINED, HELD = range(2, 7)  # The rest of the state.
 
 MUTE_STEP = 0.1  # A block.
 HOLD_BLOCKS = 8  # A period of the lowest pitch, so that a steady sound gets a steady gain.
-RELEASE = 1.025  # A block: about 100 dB a second.
+# After a moment's excess the gain comes back at once, to the sustained gain. That follows slowly, and returns slowly.
+QUICK_RELEASE, SUSTAINED_ATTACK, SUSTAINED_RELEASE = 1.5, 0.05, 1.02  # A block.
 
 
 @inline
@@ -46,7 +47,7 @@ def limit(sound: F1, state: D1, readings: D1, channels: int, block: int, blocks:
     # On the grid of 16-bit samples, so that rounding to integers cannot pass it either.
     ceiling = f32(clamp(math.floor(state[CEILING] * 32768), 1, 32767) / 32768)
     if not state[STARTED]:
-        state[STARTED], state[FADER], state[GAIN] = 1, state[OPEN], 1
+        state[STARTED], state[FADER], state[GAIN], state[SUSTAINED] = 1, state[OPEN], 1, 1
     size = block * channels
     for b in range(blocks):
         samples, over = sound[b * size : (b + 1) * size], 0
@@ -58,13 +59,17 @@ def limit(sound: F1, state: D1, readings: D1, channels: int, block: int, blocks:
         if fader < 1 or state[OPEN] < 1:
             state[FADER] = clamp(fader + (MUTE_STEP if state[OPEN] else -MUTE_STEP), 0.0, 1.0)
             _fade(samples, channels, fader, state[FADER])
-        if over or gain < 1:
+        if over or gain < 1 or state[SUSTAINED] < 1:
             peak = 1e-30
             for n in range(size):
                 peak = max(peak, abs(samples[n]))
-            state[HELD] = 0 if peak * gain > 0.98 * ceiling else state[HELD] + 1
-            released = max(gain * RELEASE, min(2 * gain, 0.01)) if state[HELD] > HOLD_BLOCKS else gain
-            state[GAIN] = _limit(samples, channels, ceiling, gain, min(released, ceiling / peak, 1.0))
+            sustained = state[SUSTAINED]
+            state[HELD] = 0 if peak * sustained > 0.98 * ceiling else state[HELD] + 1
+            if state[HELD] > HOLD_BLOCKS:
+                sustained = min(max(sustained * SUSTAINED_RELEASE, min(2 * sustained, 0.01)), 1.0)
+            wanted = min(gain * QUICK_RELEASE, sustained, ceiling / peak)
+            state[GAIN] = _limit(samples, channels, ceiling, gain, wanted)
+            state[SUSTAINED] = sustained + SUSTAINED_ATTACK * min(ceiling / peak - sustained, 0.0)
             for n in range(size):
                 samples[n] = max(-ceiling, min(samples[n], ceiling))
             readings[LIMITER_DB] = -20 * math.log10(state[GAIN]) + 0.0

@@ -57,7 +57,7 @@ class SoundPath:
 
         guard = native.bind("guard.clean_input", self.raw, np.zeros(3), loop, self.readings, self.clean)
         self.fir = Fir(timing, ring, self.clean, self.enhanced)
-        self._listening, self._speaking = [Step(guard, rate, block)], [Step(self.fir._filter, *self.fir._sizes)]
+        self._listening, self._speaking = [Step(guard, rate, block)], [Step(self.fir.kernel, *self.fir.sizes)]
 
         buffers: dict[Tap, np.ndarray] = {"fitted": self.fitted, "enhanced": self.enhanced, "raw": self.raw}
         used = {tap: buffer for tap, buffer in buffers.items() if tap in taps or tap == design.device_tap}
@@ -90,20 +90,12 @@ class SoundPath:
         """Takes another design for the same rate and earphones. A lower ceiling holds from the next sample."""
         if (design.rate, design.device_tap) != (self.timing.rate, self.design.device_tap):
             raise ValueError("another rate or device tap needs a new sound path")
-        self.design, panel = design, self._panel
+        self.design = design
         if self._compressor:
             self._compressor.curves[:] = design.curves
         for limiter in self._limiters:
             limiter.set_ceiling(design.settings.ceiling_dbfs)
-        panel[slots.MAX_GAIN_DB] = design.max_gain_db
-        panel[slots.INPUT_DB_SPL] = design.input_db_spl
-        panel[slots.OUTPUT_DB_SPL] = design.output_db_spl
-        panel[slots.EXPANSION_DB_SPL] = design.settings.expansion_db_spl
-        panel[slots.FITTED] = design.fitted
-        panel[slots.EARPHONE_CEILING_DBFS] = design.ceiling_dbfs
-        panel[slots.DELAY_BLOCKS] = design.delay_blocks
-        panel[slots.CALIBRATED] = design.calibrated
-        panel[slots.FEEDBACK_CONTROL] = design.settings.feedback_control
+        design.write_to(self._panel)
         self.set_volume(self._volume_db)
 
     def set_volume(self, db: float) -> None:
@@ -116,8 +108,10 @@ class SoundPath:
         if design.device_tap != "fitted":
             panel[slots.EARPHONE_VOLUME_DB], panel[slots.FORWARD_GAIN] = min(db, 0), 1
             return
-        # Turned down, the canceller keeps its sense of scale, ready for the volume to come back.
-        gain_db = min(design.strongest_db + max(db, 0), design.max_gain_db) + design.input_db_spl - design.output_db_spl
+        # Turned far down, the canceller keeps its sense of scale, ready for the volume to come back.
+        gain_db = (
+            min(design.strongest_db + max(db, -12), design.max_gain_db) + design.input_db_spl - design.output_db_spl
+        )
         gain = 10 ** (gain_db / 20)
         if design.fitted and gain > panel[slots.FORWARD_GAIN]:
             self._loop[slots.CANCEL_BLOCKS] = max(self._loop[slots.CANCEL_BLOCKS], LOOK_FOR_FEEDBACK_BLOCKS)

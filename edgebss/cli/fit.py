@@ -1,0 +1,135 @@
+"""edgebss fit"""
+
+import argparse
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from edgebss.config.schema import Config
+    from edgebss.hearing.design import HearingDesign
+    from edgebss.hearing.response import Response
+
+RATE = 48_000
+LEVEL_NAMES = ("soft", "normal", "loud")
+EAR_NAMES = ("left", "right")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("audiogram", nargs="?", help="a JSON, YAML or CSV file; by default, the config's")
+    parser.add_argument("--listener", metavar="NAME", help="whose audiogram, where the file holds several")
+    parser.add_argument("--rule", metavar="NAME", help="fig6 or nal-r")
+    parser.add_argument(
+        "--trim", action="append", default=[], metavar="[EAR:]HZ=DB", help="add to a band: 2000=3 or left:4000=-2"
+    )
+    parser.add_argument("--plot", type=Path, metavar="FILE", help="also draw it, as .png, .svg or .pdf")
+    parser.add_argument("--json", action="store_true", help="print JSON instead of a table")
+
+
+def run(args: argparse.Namespace) -> int:
+    from edgebss.errors import InputError
+    from edgebss.hearing.audiogram import load_audiogram
+    from edgebss.hearing.prescription import BANDS_HZ, LEVELS_DB_SPL
+    from edgebss.hearing.response import measure_response
+
+    config = _config(args)
+    settings = config.hearing
+    if not settings.audiogram:
+        raise InputError("name an audiogram, or set `hearing.audiogram`")
+    audiogram, design = load_audiogram(settings.audiogram, settings.listener), _design(config)
+    response = measure_response(design)
+    title = f"{settings.rule.upper()} for {audiogram.listener or Path(settings.audiogram).name}"
+    if args.plot:
+        from edgebss.hearing.plot import plot_response
+
+        plot_response(response, title, args.plot)
+    if args.json:
+        report = {"version": 1, "listener": audiogram.listener, "rule": settings.rule, "cap_reason": design.cap_reason}
+        axes = {"levels_db_spl": LEVELS_DB_SPL, "ears": EAR_NAMES, "bands_hz": BANDS_HZ}
+        rounded = response._replace(target_db=response.target_db.round(2), achieved_db=response.achieved_db.round(2))
+        print(json.dumps(report | axes | {name: array.tolist() for name, array in rounded._asdict().items()}))
+        return 0
+    print(f"{title}: insertion gain in dB, {'on the earphones' if design.device_tap else 'for files'}")
+    for ear, thresholds in enumerate(audiogram.ears):
+        print(
+            f"\n{EAR_NAMES[ear].capitalize()} ear, dB HL: {', '.join(f'{db:g} at {hz:g}' for hz, db in thresholds.items())}"
+        )
+        print(_table(response, ear))
+    print(_notes(design, response))
+    return 0
+
+
+def _config(args: argparse.Namespace) -> "Config":
+    from msgspec.structs import replace
+
+    from edgebss.config.load import load_config
+    from edgebss.errors import InputError
+    from edgebss.hearing.settings import HearingSettings
+    from edgebss.typed_yaml import convert
+
+    named = [f"hearing.{key}={value}" for key in ("listener", "rule") if (value := getattr(args, key))]
+    config = load_config(args.config, args.set + named)
+    hearing = replace(config.hearing, audiogram=args.audiogram or config.hearing.audiogram)
+    for trim in args.trim:
+        place, equals, db = trim.lower().partition("=")
+        ear, _, band = place.rpartition(":")
+        if not equals or ear not in ("", *EAR_NAMES):
+            raise InputError(f"--trim takes HZ=DB, left:HZ=DB or right:HZ=DB, not {trim!r}")
+        key = f"{ear}_trim_db".lstrip("_")
+        added = getattr(convert({key: {band: db}}, HearingSettings), key)
+        hearing = replace(hearing, **{key: getattr(hearing, key) | added})
+    return replace(config, hearing=hearing)
+
+
+def _design(config: "Config") -> "HearingDesign":
+    """As `run` makes it where the config has earphones, and otherwise as `enhance` does."""
+    from edgebss.audio.mixer import read_mixer
+    from edgebss.cli.calibrate import calibration_path
+    from edgebss.config.service import device_output
+    from edgebss.hearing.calibration import load_calibration
+    from edgebss.hearing.design import design_hearing
+    from edgebss.live.timing import Timing
+
+    if not device_output(config.outputs):
+        return design_hearing(config.hearing, RATE, Timing(RATE).block)
+    calibration, mixer = load_calibration(calibration_path(config)), read_mixer(config.capture, config.outputs)
+    return design_hearing(config.hearing, RATE, Timing(RATE).block, "fitted", calibration, mixer)
+
+
+def _table(response: "Response", ear: int) -> str:
+    from edgebss.hearing.prescription import BANDS_HZ, LEVELS_DB_SPL
+
+    lines = [
+        " " * 5
+        + "".join(f"{f'{name}, {db:g} dB SPL':>22}  " for name, db in zip(LEVEL_NAMES, LEVELS_DB_SPL, strict=True)),
+        "   Hz" + f"{'target':>12}{'achieved':>10}  " * len(LEVEL_NAMES),
+    ]
+    for band, hz in enumerate(BANDS_HZ):
+        cells = (
+            f"{target:z12.1f}{achieved:z10.1f}{'*' * bool(gain_cap) + '!' * bool(ceiling):2}"
+            for target, achieved, gain_cap, ceiling in zip(*(array[:, ear, band] for array in response), strict=True)
+        )
+        lines.append(f"{hz:5}{''.join(cells)}")
+    return "\n".join(line.rstrip() for line in lines)
+
+
+def _notes(design: "HearingDesign", response: "Response") -> str:
+    import msgspec
+    import yaml
+
+    settings, lines = design.settings, [""]
+    if response.gain_capped.any():
+        lines.append(f"* cut by the cap on gain, {design.max_gain_db:g} dB")
+    if response.ceiling_capped.any():
+        lines.append(f"! cut by the ceiling, {design.ceiling_dbfs:.0f} dBFS")
+    if design.cap_reason:
+        lines.append(f"Note: {design.cap_reason}.")
+    elif not design.calibrated:
+        lines.append(
+            f"Not calibrated: an RMS of 1 is taken for {design.input_db_spl:g} dB SPL in, {design.output_db_spl:g} out."
+        )
+    defaults = msgspec.structs.asdict(type(settings)())
+    chosen = {key: value for key, value in msgspec.structs.asdict(settings).items() if value != defaults[key]}
+    chosen |= {"audiogram": str(Path(str(settings.audiogram)).absolute()), "rule": settings.rule}
+    section = yaml.safe_dump({"hearing": chosen}, sort_keys=False, allow_unicode=True).rstrip()
+    return "\n".join([*lines, "This is no medical device. To use this fitting, put this in the config:", "", section])
