@@ -157,9 +157,19 @@ def _coerce_struct(given: Mapping[str, Any], structs: list[inspect.StructType], 
             inner = [f"{name}.{key}" for name, field in fields.items() if key in _keys_of(field.type)]
             hint = f"Did you mean {inner[0]!r}?" if inner else suggest(key, fields) if fields else ""
             raise _refuse(below(key), f"unknown key. {hint}")
+        if isinstance(value, Mapping) and callable(make := fields[key].default_factory):
+            value = _with_default_tag(value, make)
         if value is not None or any(isinstance(kind, inspect.NoneType) for kind, _ in _alternatives(fields[key].type)):
             result[key] = _coerce(value, fields[key].type, below(key))  # An empty key keeps its default.
     return result
+
+
+def _with_default_tag(given: Mapping[str, Any], default: Any) -> Mapping[str, Any]:
+    """`capture: {name: usb}` is of the default capture's type."""
+    config = getattr(default, "__struct_config__", None)
+    if config and config.tag and config.tag_field not in map(normal_key, given):
+        return {config.tag_field: config.tag, **given}
+    return given
 
 
 def _keys_of(info: inspect.Type) -> set[str]:

@@ -31,6 +31,7 @@ WRITTEN = {
 AUDIO_SUFFIXES = {*WRITTEN, ".wave", ".rf64", ".bwf", ".oga", ".aifc", ".snd", ".sph"}
 WAV_LIMIT_BYTES = 2**32 - 2**16
 UNKNOWN_LENGTH = 2**62
+SFC_SET_ADD_PEAK_CHUNK = 0x1050
 
 
 def find_inputs(paths: Iterable[Path]) -> list[Path]:
@@ -126,6 +127,8 @@ def sound_writer(path: Path, rate: int, channels: int, length: int | None = None
         try:
             name = str(draft).encode(sys.getfilesystemencoding(), "surrogateescape")
             with soundfile.SoundFile(name, "w", rate, channels, subtype, format=container) as file:
+                # The PEAK chunk holds the time of writing, and the same input should give the same bytes.
+                soundfile._snd.sf_command(file._file, SFC_SET_ADD_PEAK_CHUNK, soundfile._ffi.NULL, 0)
                 yield file
                 if container == "WAV" and file.frames * channels * 4 > WAV_LIMIT_BYTES:
                     raise InputError(f"{path} would pass the 4 GiB that a WAV can hold; write .w64 or .flac")

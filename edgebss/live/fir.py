@@ -39,7 +39,7 @@ class Fir:
         fading[:, 0, timing.taps - 1 - timing.delay] = 1
         self._counters = np.zeros(3, np.int64)
         self.sizes = (timing.block, timing.hop_blocks, timing.lag_blocks)
-        self.kernel = self._filter = native.bind(
+        self.kernel = native.bind(
             "fir.filter_blocks", samples, history, ring.taps, ring.stamps, fading, self._counters, out
         )
 

@@ -3,11 +3,13 @@
 from typing import Annotated, Literal
 
 from msgspec import field
+from msgspec.structs import force_setattr
 
 from edgebss.errors import InputError, suggest
 from edgebss.live.programs import PROGRAMS, AnyStage
 from edgebss.live.timing import Timing
 from edgebss.settings import PATH, Meta, Settings
+from edgebss.typed_yaml import normal_key
 
 Channel = Annotated[int, Meta(ge=0, le=63)]
 LookDeg = Annotated[float, Meta(ge=-90, le=90)] | Literal["auto"]
@@ -53,13 +55,17 @@ class LiveSettings(Settings, frozen=True, kw_only=True):
     analysis: AnalysisSettings = field(default_factory=AnalysisSettings)
 
     def __post_init__(self) -> None:
-        self.stages(self.program)
+        force_setattr(self, "program", self.program_name(self.program))
 
     def program_names(self) -> list[str]:
         return list(PROGRAMS | self.programs)
 
+    def program_name(self, typed: str) -> str:
+        """The program's own spelling of a name in any letter case."""
+        known = {normal_key(name): name for name in self.program_names()}
+        if normal_key(typed) not in known:
+            raise InputError(f"program: {typed!r} is not known. {suggest(typed.lower(), known.values())}")
+        return known[normal_key(typed)]
+
     def stages(self, program: str) -> tuple[AnyStage, ...]:
-        known = {name.lower(): stages for name, stages in (PROGRAMS | self.programs).items()}
-        if program.lower() not in known:
-            raise InputError(f"program: {program!r} is not known. {suggest(program, known)}")
-        return known[program.lower()]
+        return (PROGRAMS | self.programs)[self.program_name(program)]

@@ -61,7 +61,7 @@ def test_bypass_gives_microphone_0_in_time_wherever_it_looks(microphones, rate):
 def test_other_rates_separate_about_as_well(microphones, talker, rate):
     out = edgebss.enhance(soxr.resample(microphones, 16_000, rate), rate, AHEAD)
     at_16k = si_sdr(talker, edgebss.enhance(microphones, 16_000, AHEAD))
-    assert si_sdr(soxr.resample(talker, 16_000, rate), out) > at_16k - 1
+    assert si_sdr(soxr.resample(talker, 16_000, rate), out) > at_16k - (1.5 if rate < 16_000 else 0.3)
 
 
 def test_an_offset_is_removed_without_a_thump(microphones):

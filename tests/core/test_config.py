@@ -87,6 +87,10 @@ def test_overrides_reach_keys_and_list_items(load):
     assert pickle.loads(pickle.dumps(config)) == config
 
 
+def test_a_section_without_a_type_has_its_default_one(load):
+    assert load("", "capture.name=usb") == load("capture: {type: device, name: usb}")
+
+
 def test_a_path_counts_from_the_file_that_holds_it(load, tmp_path):
     assert load("noise_profile: fan.json").noise_profile == str(tmp_path / "fan.json")
     assert load("", "noise_profile=fan.json").noise_profile == "fan.json"

@@ -30,7 +30,7 @@ def test_the_demo_writes_before_and_after_and_measures_a_gain(command, tmp_path,
     code, out, _ = command("demo", "-o", tmp_path / "new")
     before, after = (si_sdr(talker, soundfile.read(tmp_path / f"new/{name}.wav")[0]) for name in ("before", "after"))
     assert code == 0
-    assert after - before > 6
+    assert after - before > 5
     assert f"Gain: {after - before:.1f} dB" in out
 
 

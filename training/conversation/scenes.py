@@ -41,7 +41,7 @@ class SceneMaker:
     def __call__(self) -> Scene:
         rng = self.rng
         room = self.rooms[rng.integers(len(self.rooms))]
-        kind = rng.choice(["aimed", "turns", "open", "mono"], p=[0.75, 0.09, 0.05, 0.11])
+        kind = rng.choice(["aimed", "turns", "open", "mono"], p=[0.73, 0.08, 0.05, 0.14])
         if kind == "mono" and rng.random() < 0.6:
             dry = np.zeros((POSITIONS, 2, EARLY), np.float32)
             dry[..., 0] = 1
@@ -95,7 +95,7 @@ class SceneMaker:
             own = _span(start_s, start_s + rng.uniform(1, 3))
             talkers = [Talker(position, 0, 1 - own), Talker(1, rng.uniform(-3, 12), own)]
         aside = np.flatnonzero(np.abs(room.sines - look) > rng.choice([0.45, 0.6]))
-        count = min(len(aside), rng.choice(4, p=[0.36, 0.43, 0.18, 0.03])) if rivals else 0
+        count = min(len(aside), rng.choice(4, p=[0.42, 0.38, 0.17, 0.03])) if rivals else 0
         for rival in rng.choice(aside, count, replace=False):
             talkers.append(Talker(rival, rng.normal(-0.5, 3.5) - 2.5 * (count - 1), self._pauses(0.2)))
         return talkers, np.full(len(TIME_S), look, np.float32), np.ones(len(TIME_S), np.float32)
@@ -150,7 +150,7 @@ class SceneMaker:
         if crowded or machine:
             level_db = rng.uniform(-28, -3) if rng.random() < 0.9 else -45
         else:
-            level_db = rng.uniform(-8, 7) if rng.random() < 0.8 else rng.uniform(-45, -8)
+            level_db = rng.uniform(-8, 7) if rng.random() < 0.78 else rng.uniform(-45, -8)
         if babble:
             level_db = rng.uniform(-14, -1)
             total = sum(self._from(room, part, sounds.voice(), level_db - 4.8) for part in distant.reshape(3, 2))

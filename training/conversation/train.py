@@ -53,7 +53,7 @@ def learn_from(network: Network, streams: Streams) -> np.ndarray:
     compressed, unlike = losses.spectral_losses(estimate, wanted)
     activation = losses.activation_loss(controls[..., -1], batch.share, batch.loudness)
     terms = torch.stack([losses.error_db(estimate, wanted).mean(), compressed.mean(), unlike.mean(), activation])
-    (terms @ torch.tensor([1.0, 0.15, 10.0, 3.0])).backward()
+    (terms @ torch.tensor([1.0, 0.15, 12.0, 3.0])).backward()
     return terms.detach().numpy()
 
 
