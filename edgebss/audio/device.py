@@ -4,15 +4,13 @@ import contextlib
 import ctypes
 import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Literal, Self
 
-import numpy as np
-
+from edgebss.audio.blocks import Callback, in_blocks
 from edgebss.audio.channels import choose_channels
 from edgebss.config.service import DeviceCapture, Output, device_output
-from edgebss.dsp.arrays import Floats
 from edgebss.errors import InputError
 from edgebss.live.timing import Timing
 
@@ -20,8 +18,6 @@ PREFERRED_RATE_HZ = 48_000  # Converters delay a fixed number of samples, so a h
 CARD_NUMBER = re.compile(r" \((?:plug)?hw:(\d+),\d+\)$")
 
 Direction = Literal["capture", "playback"]
-Callback = Callable[[Any, bool], Floats | None]
-"""Takes the captured (block, 2), or None, and whether the card lost samples. Gives (block, 2) to play, or None."""
 
 
 class DeviceUnavailable(InputError):
@@ -152,6 +148,7 @@ class PortAudio:
                 "sound devices need PyAudio: install portaudio19-dev, then this package with its `device` extra"
             ) from None
         self._pyaudio = pyaudio
+        self._library = ctypes.CDLL(pyaudio.pa.__file__)  # Through it, PortAudio's and ALSA's own functions.
         self._abandoned = False
         try:
             with _hushed():
@@ -185,7 +182,9 @@ class PortAudio:
 
     def open(self, route: Route, callback: Callback, *, start: bool = True) -> Stream:
         """Calls `callback` on PortAudio's thread, once a block."""
-        for device in filter(None, (route.capture, route.playback)):
+        devices = [device for device in (route.capture, route.playback) if device]
+        on_jack = devices[0].host == "JACK"
+        for device in devices:
             self._pin_buffers(device, ((route.buffer_blocks - 1) * route.block + 0.5) / route.rate_hz)
         try:
             with _hushed():
@@ -197,13 +196,16 @@ class PortAudio:
                     output=route.playback is not None,
                     input_device_index=route.capture and route.capture.index,
                     output_device_index=route.playback and route.playback.index,
-                    frames_per_buffer=route.block,
-                    stream_callback=self._adapt(route, callback),
+                    # Asked for a size on JACK, PortAudio holds a whole block back, even where the period is the same.
+                    frames_per_buffer=0 if on_jack else route.block,
+                    stream_callback=in_blocks(callback, route.block, self._channels(route), route.microphones),
                     start=False,
                 )
         except OSError as error:
-            names = {device.lasting_name for device in (route.capture, route.playback) if device}
+            names = {device.lasting_name for device in devices}
             raise DeviceUnavailable(f"cannot open {' and '.join(map(repr, names))}: {error}") from None
+        with contextlib.suppress(AttributeError):  # Probing loaded every ALSA plugin, some with a whole ffmpeg.
+            self._library.snd_config_update_free_global()
         stream = Stream(opened, route)
         if start:
             stream.start()
@@ -259,26 +261,6 @@ class PortAudio:
 
     def _pin_buffers(self, device: Device, latency_s: float) -> None:
         """PyAudio always asks for the device's default latency, about 8 ms each way, so that default is replaced."""
-        library = ctypes.CDLL(self._pyaudio.pa.__file__)
-        library.Pa_GetDeviceInfo.restype = ctypes.POINTER(_DeviceInfo)
-        info = library.Pa_GetDeviceInfo(device.index).contents
+        self._library.Pa_GetDeviceInfo.restype = ctypes.POINTER(_DeviceInfo)
+        info = self._library.Pa_GetDeviceInfo(device.index).contents
         info.low_input_latency_s = info.low_output_latency_s = latency_s
-
-    def _adapt(self, route: Route, callback: Callback) -> Callable[..., tuple[Any, int]]:
-        shape = (route.block, self._channels(route))
-        microphones = [route.microphones[0], route.microphones[-1]] if route.microphones else []
-        as_is = shape[1] == 2 and microphones == [0, 1]
-        spread = np.zeros(shape, np.float32)
-        go_on = self._pyaudio.paContinue
-
-        def on_block(data: bytes | None, _frames: int, _times: Any, flags: int) -> tuple[Any, int]:
-            captured = None if data is None else np.ndarray(shape, np.float32, data)
-            played = callback(captured if as_is or captured is None else captured[:, microphones], flags != 0)
-            if played is None or route.playback is None:
-                return route.playback and bytes(spread.nbytes), go_on
-            if shape[1] == 2:
-                return played.tobytes(), go_on
-            spread[:, :2] = played if shape[1] > 2 else played.mean(axis=1, keepdims=True)
-            return spread.tobytes(), go_on
-
-        return on_block

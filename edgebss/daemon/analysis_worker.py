@@ -7,7 +7,7 @@ import time
 from msgspec.structs import replace
 
 from edgebss.daemon import realtime
-from edgebss.daemon.link import Link, failure, serve
+from edgebss.daemon.link import Link, failure
 from edgebss.daemon.messages import Analyse, Done, Heard, Steer
 from edgebss.daemon.shared import ANALYSED, SharedMemory
 from edgebss.live.analysis import Analysis
@@ -102,7 +102,3 @@ def work(link: Link, bell: int, done: int) -> None:
                 link.send(failure(error))
             else:
                 link.send(Done())
-
-
-if __name__ == "__main__":
-    serve(work)

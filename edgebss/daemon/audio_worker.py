@@ -13,8 +13,8 @@ import numpy as np
 from edgebss.config.service import DeviceCapture, FileCapture, StdinCapture
 from edgebss.daemon import realtime
 from edgebss.daemon.engine import Engine
-from edgebss.daemon.link import Link, failure, serve
-from edgebss.daemon.messages import OpenCapture, Opened, Start, Waiting
+from edgebss.daemon.link import Link, failure
+from edgebss.daemon.messages import Done, OpenCapture, Opened, Start, Waiting
 from edgebss.daemon.opening import open_when_present
 from edgebss.daemon.shared import ALLOWED, ANALYSED, END, SharedMemory
 from edgebss.dsp.arrays import Floats
@@ -47,6 +47,7 @@ def _run_device(link: Link, request: OpenCapture, capture: DeviceCapture, bell: 
         engine = Engine(SharedMemory(start.timing, link.descriptor), start.design, bell, round(slack_s * 1e9))
         realtime.prepare_process()
         stream.start()
+        link.send(Done())
         _follow_refits(link, engine)
 
 
@@ -134,6 +135,7 @@ def _run_file(
             link.send(failure(error))
 
     threading.Thread(target=feed, daemon=True).start()
+    link.send(Done())
     _follow_refits(link, engine)
 
 
@@ -143,7 +145,3 @@ def work(link: Link, bell: int, done: int) -> None:
         _run_device(link, request, request.capture, bell)
     else:
         _run_file(link, request.capture, request.channels, bell, done)
-
-
-if __name__ == "__main__":
-    serve(work)

@@ -15,7 +15,7 @@ from edgebss.errors import EdgebssError
 MAX_LINE_BYTES = 4096
 MAX_CLIENTS = 16
 IDLE_CLIENT_S = 60
-ANSWER_S = 30
+ANSWER_S = 90
 
 
 class NotRunning(EdgebssError):

@@ -3,9 +3,11 @@
 import logging
 import time
 
-from edgebss.daemon.link import START_S, Heartbeat, Worker
+from edgebss.daemon import analysis_worker, player
+from edgebss.daemon.link import Heartbeat, Worker
 from edgebss.daemon.messages import Analyse, Failed, Heard, Play, Playing, Steer, Waiting
 from edgebss.daemon.shared import SharedMemory
+from edgebss.dsp.libraries import SOURCES
 from edgebss.errors import EdgebssError
 from edgebss.live.settings import LiveSettings
 
@@ -15,7 +17,8 @@ STALL_S = 1.0  # Sound that stands still this long will not move again.
 FIRST_BLOCK_S = 3.0
 SILENCE_S = 5.0
 RESPAWN_S = 0.5
-ANSWER_S = 7.0  # Under the watchdog's period.
+ANSWER_S = 80.0 if SOURCES.is_dir() else 7.0  # Under the watchdog's period, unless there are kernels to compile.
+FIRST_ANSWER_S = 600.0
 TRIAL_RATE_HZ = 16_000
 
 
@@ -27,7 +30,7 @@ class AnalysisKeeper:
         self.restarts = 0
         self._descriptors = descriptors
         self._shared: SharedMemory | None = None
-        self.worker = Worker("analysis_worker", descriptors)
+        self.worker = Worker("analyse", analysis_worker.work, descriptors)
 
     def configure(self, settings: LiveSettings, steering: Steer, shared: SharedMemory | None) -> None:
         """Raises, and changes nothing, if the analysis cannot be built. Without `shared` it is only tried."""
@@ -62,7 +65,7 @@ class AnalysisKeeper:
             log.warning("%s; the last filter stays until it has been restarted", self.problem)
             self.restarts += 1
             self.worker.kill()
-            self.worker = Worker("analysis_worker", self._descriptors)
+            self.worker = Worker("analyse", analysis_worker.work, self._descriptors)
             self._request(self.settings, self.steering, self._shared)
 
     def _request(self, settings: LiveSettings, steering: Steer, shared: SharedMemory | None) -> None:
@@ -72,7 +75,7 @@ class AnalysisKeeper:
     def _wait(self) -> None:
         if self.worker.gone:
             raise EdgebssError("the analysis is being restarted; try again")
-        self.worker.wait_for_answers(ANSWER_S if self.worker.heard_at or self.restarts else START_S)
+        self.worker.wait_for_answers(ANSWER_S if self.worker.heard_at or self.restarts else FIRST_ANSWER_S)
 
 
 class PlayerKeeper:
@@ -97,5 +100,5 @@ class PlayerKeeper:
 
     def _spawn(self) -> None:
         self._heartbeat = Heartbeat()
-        self.worker = Worker("player")
+        self.worker = Worker("player", player.work)
         self.worker.send(self._order, self._shared.file.fileno())

@@ -1,6 +1,5 @@
 """Worker processes, and the private socket between each of them and the supervisor."""
 
-import contextlib
 import ctypes
 import gc
 import os
@@ -8,19 +7,18 @@ import pickle
 import select
 import signal
 import socket
-import subprocess
-import sys
 import time
 from collections.abc import Callable
-from typing import Any, NoReturn
+from pathlib import Path
+from typing import Any
 
 from edgebss.daemon.messages import Done, Failed
 from edgebss.errors import EdgebssError, InputError
 
 MAX_MESSAGE_BYTES = 200_000
 START_S = 30.0
-PR_SET_PDEATHSIG = 1
-SUPERVISOR_SIGNALS = {signal.SIGINT, signal.SIGHUP}  # A terminal sends these to the workers too.
+PR_SET_PDEATHSIG, PR_SET_NAME = 1, 15
+STDIN, STDERR = 0, 2
 
 
 class Link:
@@ -51,28 +49,27 @@ class Link:
 
 
 class Worker:
-    """The supervisor's hold on one process. Nothing here waits for it without a limit.
+    """The supervisor's hold on a process that runs `work(link, *descriptors)`. Nothing here waits without a limit.
 
-    Make it on the main thread: the kernel ends a worker when the thread that made it ends.
+    It is a fork: that shares the interpreter's memory, and spares a small board seconds of imports at every recovery.
+    Make it on the main thread, since the kernel ends a worker when the thread that made it ends.
     """
 
-    def __init__(self, module: str, descriptors: tuple[int, ...] = (), *, stdin: bool = False) -> None:
+    def __init__(
+        self, role: str, work: Callable[..., None], descriptors: tuple[int, ...] = (), *, stdin: bool = False
+    ) -> None:
         ours, theirs = socket.socketpair(socket.AF_UNIX, socket.SOCK_SEQPACKET)
-        passed = (theirs.fileno(), *descriptors)
-        environment = {**os.environ, "PYTHONPATH": os.pathsep.join(sys.path), "OPENBLAS_NUM_THREADS": "1"}
-        environment.pop("NOTIFY_SOCKET", None)
-        mask = signal.pthread_sigmask(signal.SIG_BLOCK, SUPERVISOR_SIGNALS)
-        try:
-            self.process = subprocess.Popen(
-                [sys.executable, "-P", "-m", f"edgebss.daemon.{module}", *map(str, passed)],
-                stdin=None if stdin else subprocess.DEVNULL,
-                stdout=subprocess.DEVNULL,
-                pass_fds=passed,
-                env=environment,
-            )
-        finally:
-            signal.pthread_sigmask(signal.SIG_SETMASK, mask)
-            theirs.close()
+        with theirs:
+            gc.freeze()  # A collection would write to every shared page, and run the supervisor's finalisers.
+            self.pid = os.fork()
+            if not self.pid:
+                try:
+                    _leave_supervisor(role, kept={STDERR, theirs.fileno(), *descriptors, *[STDIN] * stdin})
+                    _serve(work, Link(theirs), descriptors)
+                finally:
+                    os._exit(0)
+        gc.unfreeze()
+        self._reaped = False
         ours.setblocking(False)
         self._link = Link(ours)
         self.gone = False
@@ -116,7 +113,7 @@ class Worker:
                 raise EdgebssError("the analysis does not answer")
 
     def is_silent(self, limit_s: float) -> bool:
-        """A worker gets longer for its first word, since a small board takes seconds to import numpy."""
+        """A worker gets longer for its first word, since it may have libraries to load."""
         if self.heard_at is None:
             return time.monotonic() - self.started_at > START_S
         return time.monotonic() - self.heard_at > limit_s
@@ -125,11 +122,18 @@ class Worker:
         """Within `grace_s` it may close its device first, which a JACK server would otherwise wait for."""
         self.gone = True
         self._link.socket.close()
-        with contextlib.suppress(subprocess.TimeoutExpired):
-            self.process.wait(grace_s)
-        self.process.kill()
-        with contextlib.suppress(subprocess.TimeoutExpired):  # A stuck driver can hold even a killed process.
-            self.process.wait(1)
+        if not self._has_ended(grace_s):
+            os.kill(self.pid, signal.SIGKILL)
+            self._has_ended(1)  # A stuck driver can hold even a killed process.
+
+    def _has_ended(self, within_s: float) -> bool:
+        deadline = time.monotonic() + within_s
+        while not self._reaped:
+            self._reaped = os.waitpid(self.pid, os.WNOHANG)[0] != 0
+            if time.monotonic() >= deadline:
+                break
+            time.sleep(0.002)
+        return self._reaped
 
 
 def error_from(failed: Failed) -> EdgebssError:
@@ -141,20 +145,25 @@ def failure(error: Exception) -> Failed:
     return Failed(str(error) if known else f"{type(error).__name__}: {error}", isinstance(error, InputError))
 
 
-def serve(work: Callable[..., None]) -> NoReturn:
-    """A worker's `main`: calls `work` with its link and its descriptors."""
-    ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
-    own, *descriptors = map(int, sys.argv[1:])
-    link = Link(socket.socket(fileno=own))
-    gc.freeze()
+def _leave_supervisor(role: str, kept: set[int]) -> None:
+    libc = ctypes.CDLL(None)
+    libc.prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
+    libc.prctl(PR_SET_NAME, f"edgebss-{role}".encode())
+    for number in (signal.SIGINT, signal.SIGHUP, signal.SIGTERM):  # Sent to a whole group, they are the supervisor's.
+        signal.signal(number, signal.SIG_IGN)
+    # Objects of the supervisor still hold these numbers, so they are blanked rather than freed for reuse.
+    nowhere = os.open(os.devnull, os.O_RDWR)
+    for descriptor in {int(path.name) for path in Path("/proc/self/fd").iterdir()} - kept:
+        os.dup2(nowhere, descriptor)
+
+
+def _serve(work: Callable[..., None], link: Link, descriptors: tuple[int, ...]) -> None:
     try:
         work(link, *descriptors)
     except (EOFError, ConnectionError):
         pass
     except Exception as error:
-        with contextlib.suppress(OSError):
-            link.send(failure(error))
-    os._exit(0)  # Another thread may be stuck in a read.
+        link.send(failure(error))
 
 
 class Heartbeat:

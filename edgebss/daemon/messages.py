@@ -28,7 +28,7 @@ class Opened(Struct):
 
 
 class Start(Struct):
-    """To the audio worker, with the shared memory."""
+    """To the audio worker, with the shared memory. Answered by Done."""
 
     timing: Timing
     design: HearingDesign

@@ -4,7 +4,8 @@ import contextlib
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from edgebss.audio.device import Callback, DeviceUnavailable, PortAudio, Route, Stream
+from edgebss.audio.blocks import Callback
+from edgebss.audio.device import DeviceUnavailable, PortAudio, Route, Stream
 from edgebss.daemon import realtime
 from edgebss.daemon.link import Link
 from edgebss.daemon.messages import Waiting

@@ -8,10 +8,11 @@ from msgspec.structs import replace
 
 from edgebss.config.schema import Config
 from edgebss.config.service import DeviceCapture, FileCapture, StdinCapture, device_output, state_directory
+from edgebss.daemon import audio_worker
 from edgebss.daemon import shared as slots
 from edgebss.daemon.fitting import Caretaker, Fitting
 from edgebss.daemon.keepers import FIRST_BLOCK_S, RESPAWN_S, SILENCE_S, STALL_S, AnalysisKeeper, PlayerKeeper
-from edgebss.daemon.link import Heartbeat, Worker, error_from
+from edgebss.daemon.link import START_S, Heartbeat, Worker, error_from
 from edgebss.daemon.messages import Failed, OpenCapture, Opened, Play, Refit, Start, Steer, Waiting
 from edgebss.daemon.output import readable
 from edgebss.daemon.outputs import Outputs
@@ -135,7 +136,7 @@ class Pipeline:
 
     def _spawn(self) -> None:
         config = self.config
-        self.worker = Worker("audio_worker", self._bells, stdin=isinstance(config.capture, StdinCapture))
+        self.worker = Worker("audio", audio_worker.work, self._bells, stdin=isinstance(config.capture, StdinCapture))
         self.worker.send(OpenCapture(config.capture, config.outputs, config.array.channels))
 
     def _begin(self, opened: Opened) -> None:
@@ -162,7 +163,7 @@ class Pipeline:
                 self.state, self.problem = "waiting", self.player.problem
             return
         self.turn_knobs()
-        self.worker.send(start, self.shared.file.fileno())
+        self.worker.request(start, self.shared.file.fileno())
         self._start, self._heartbeat = None, Heartbeat()
 
     def _watch(self, shared: SharedMemory) -> None:
@@ -175,7 +176,8 @@ class Pipeline:
             if not self.player or still_s > PLAY_OUT_S:
                 self.state = "finished"
         elif isinstance(self.config.capture, DeviceCapture):
-            if still_s > (STALL_S if self._heartbeat.count else FIRST_BLOCK_S):
+            allowed_s = START_S if self.worker.unanswered else FIRST_BLOCK_S
+            if (still_s > STALL_S) if self._heartbeat.count else self.worker.is_silent(allowed_s):
                 self._lose(f"capture device {self.config.capture.name!r} has stopped")
         elif self.analysis.problem and self.analysis.restarts > 3:  # A file cannot go on without it.
             raise EdgebssError(self.analysis.problem)

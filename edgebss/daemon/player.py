@@ -6,7 +6,7 @@ from typing import Any
 from edgebss.audio.device import PortAudio, Route
 from edgebss.audio.drift import DriftReader
 from edgebss.daemon import realtime
-from edgebss.daemon.link import Link, serve
+from edgebss.daemon.link import Link
 from edgebss.daemon.messages import Play, Playing
 from edgebss.daemon.opening import open_when_present
 from edgebss.daemon.shared import CEILING, ORIGIN_NS, SharedMemory
@@ -46,7 +46,3 @@ def work(link: Link) -> None:
         while True:
             link.send(Playing(blocks, reader.slips, reader.delay / rate + stream.output_latency_s))
             link.receive(REPORT_S)
-
-
-if __name__ == "__main__":
-    serve(work)

@@ -3,7 +3,10 @@
 import contextlib
 import ctypes
 import gc
+import mmap
 import os
+import re
+from pathlib import Path
 
 AUDIO_PRIORITY = 45  # Under the interrupt threads, at 50, that deliver the sound.
 ANALYSIS_NICE = -15
@@ -13,7 +16,17 @@ MCL_CURRENT, MCL_ONFAULT = 1, 4
 def prepare_process() -> None:
     """No collector pauses, and no page that is in use goes to swap."""
     gc.disable()
-    ctypes.CDLL(None).mlockall(MCL_CURRENT | MCL_ONFAULT)
+    libc = ctypes.CDLL(None)
+    libc.malloc_trim(0)
+    libc.munlockall()
+    # libjack maps in all 100 MB of its server's port buffers, which would draw the out-of-memory killer to us.
+    for start, end in re.findall(
+        r"^(\w+)-(\w+) rw-s .* /dev/shm/jack-", Path("/proc/self/maps").read_text(), re.MULTILINE
+    ):
+        libc.madvise(
+            ctypes.c_void_p(int(start, 16)), ctypes.c_size_t(int(end, 16) - int(start, 16)), mmap.MADV_DONTNEED
+        )
+    libc.mlockall(MCL_CURRENT | MCL_ONFAULT)
 
 
 def adopt_audio_thread() -> None:
@@ -32,7 +45,7 @@ def favour_analysis() -> None:
 
 def has_realtime_thread(pid: int) -> bool:
     try:
-        threads = os.listdir(f"/proc/{pid}/task")  # noqa: PTH208
-        return any(os.sched_getscheduler(int(tid)) & 0xFF in (os.SCHED_FIFO, os.SCHED_RR) for tid in threads)
+        threads = [int(path.name) for path in Path(f"/proc/{pid}/task").iterdir()]
+        return any(os.sched_getscheduler(tid) & 0xFF in (os.SCHED_FIFO, os.SCHED_RR) for tid in threads)
     except OSError:
         return False

@@ -80,8 +80,8 @@ def measurements(pipeline: Pipeline, outputs: Outputs) -> dict[str, Any]:
         "late_analyses": pipeline.earlier[slots.LATE] + counters[slots.LATE],
         "skipped_analyses": heard.skipped_frames,
         "restarts": {"audio": pipeline.restarts, "analysis": pipeline.analysis.restarts},
-        "realtime": realtime.has_realtime_thread(pipeline.worker.process.pid),
-        "pids": {role: worker.process.pid for role, worker in workers.items()},
+        "realtime": realtime.has_realtime_thread(pipeline.worker.pid),
+        "pids": {role: worker.pid for role, worker in workers.items()},
         "hearing": _hearing(pipeline),
         "outputs": _earphones(pipeline) + [output.status() for output in outputs.running.values()],
     }

@@ -71,8 +71,6 @@ class Supervisor:
 
     def run(self) -> None:
         """Returns when a signal says so, or when a file or pipe has ended."""
-        for number in (signal.SIGTERM, signal.SIGINT):
-            signal.signal(number, self._stop)
         signal.signal(signal.SIGHUP, lambda *_: self._jobs.put((self._reload, queue.SimpleQueue())))
         config = self._config
         _check_buttons(config)
@@ -86,6 +84,8 @@ class Supervisor:
             cleanup.callback(self._pipeline.close)
             prepared = self._outputs.prepare(config.outputs)
             self._pipeline.check(config, _steering(config))
+            for number in (signal.SIGTERM, signal.SIGINT):
+                signal.signal(number, self._stop)
             if config.service.socket or self._store.owned:
                 cleanup.callback(ControlServer(socket_path(config.service), self._ask).close)
             self._record = False if self._store.state.recording_stopped else None

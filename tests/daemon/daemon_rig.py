@@ -136,9 +136,12 @@ class Jack:
         until(lambda: b"system:" in subprocess.run(["jack_lsp"], env=env, capture_output=True, check=False).stdout)
         return self
 
-    def close(self):
+    def stop(self):
         if self.process:
             stop(self.process)
+
+    def close(self):
+        self.stop()
         self._claim.close()
 
 

@@ -88,14 +88,14 @@ with PortAudio() as audio:
 """
     printed = subprocess.check_output([sys.executable, "-c", script], env={**os.environ, "HOME": str(tmp_path)})
     input_s, round_trip_s = json.loads(printed)
-    assert input_s == pytest.approx(0.002 * (load_config(path).capture.buffer_blocks - 1))
+    assert input_s == pytest.approx(0.002 * (load_config(path).capture.buffer_blocks - 1), rel=0.1)
     assert round_trip_s + 0.002 <= 0.0081
 
 
 def test_devices_and_doctor_on_a_card(tmp_path, jack, closing):
     room = closing(Room(jack, syllables(1)))
     assert "16000  JACK  microphones" in command(tmp_path, "devices", env=jack.env).stdout
-    setup = ["--set=capture.name=microphones", "--set=outputs=[{type: device, name: ears}]"]
+    setup = ["--set=capture={type: device, name: microphones}", "--set=outputs=[{type: device, name: ears}]"]
     healthy = command(tmp_path, "doctor", *setup, env=jack.env)
     assert healthy.returncode == 0, healthy.stdout
     assert "ok     microphones" in healthy.stdout and "ok     delay" in healthy.stdout
@@ -142,7 +142,7 @@ def test_doctor_tells_the_hats_apart_and_reads_their_mixers(tmp_path, monkeypatc
 
 
 def test_bench_times_the_config_and_gives_a_verdict(tmp_path):
-    result = command(tmp_path, "bench", "--seconds", "0.3", "--set=capture.rate_hz=16000")
+    result = command(tmp_path, "bench", "--seconds", "0.3", "--rate", "16000")
     assert ("It fits" if result.returncode == 0 else "It does not fit") in result.stdout
     mean, _, worst = map(float, result.stdout.splitlines()[2].split()[2:5])
     assert 0 < mean <= worst

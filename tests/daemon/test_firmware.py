@@ -1,6 +1,7 @@
 """The installer on a make-believe Pi, the overlays, the units and the inbox. `.ci/system` installs for real."""
 
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -11,7 +12,7 @@ from daemon_rig import PROJECT, syllables
 
 SCRIPTS = PROJECT / "firmware_scripts"
 BOOT = "# My Pi\r\ndtparam=audio=on\ndtoverlay=respeaker-2mic-v1_0\n\n[pi5]\ndtoverlay=nospi10\n"
-LOGGED_ONLY = ["apt-get", "dtparam", "modprobe", "udevadm", "useradd", "usermod", "userdel", "groupdel", "runuser", "systemctl", "amixer"]
+LOGGED_ONLY = "apt-get dtparam modprobe udevadm useradd usermod userdel groupdel runuser systemctl amixer"
 STUB_PI = """/dts-v1/; / { sound: sound {}; i2c1: i2c {}; i2s_clk_consumer: i2s { #sound-dai-cells = <0>; };
 vdd_3v3_reg: supply {}; };"""
 
@@ -25,7 +26,7 @@ class Pi:
         for path in (self.boot.parent / "overlays", self.bin, self.root / "usr/bin"):
             path.mkdir(parents=True)
         self.boot.write_bytes(BOOT.encode())
-        for name in LOGGED_ONLY:
+        for name in LOGGED_ONLY.split():
             self.stand_in(name, f'echo {name} "$@" >> {self.log}')
         self.stand_in("id", "echo 0")
         self.stand_in("getent", "exit 2")
@@ -60,7 +61,9 @@ def pi(tmp_path):
 
 
 def test_the_scripts_pass_shellcheck():
-    subprocess.run(["shellcheck", "-x", *SCRIPTS.glob("*.sh"), PROJECT / ".ci/system"], cwd=PROJECT, check=True)
+    subprocess.run(
+        ["shellcheck", "-x", *SCRIPTS.glob("*.sh"), *PROJECT.glob("tests/system/*.sh")], cwd=PROJECT, check=True
+    )
 
 
 @pytest.mark.parametrize(
@@ -140,7 +143,7 @@ def test_the_installer_stops_where_it_cannot_work(pi, architecture, words):
 
 def test_the_units_are_valid_and_confined(tmp_path):
     for unit in (PROJECT / "systemd").iterdir():  # `verify` wants each command to exist.
-        (tmp_path / unit.name).write_text(unit.read_text().replace("=/opt/edgebss/", "=/bin/true /opt/edgebss/"))
+        (tmp_path / unit.name).write_text(re.sub(r"(Exec\w+)=", r"\1=/bin/true ", unit.read_text()))
     verify = ["systemd-analyze", "verify", "--recursive-errors=no", "--man=no", *tmp_path.iterdir()]
     subprocess.run(verify, check=True)
     for unit in ("edgebss.service", "edgebss-inbox.service"):

@@ -9,8 +9,11 @@ import time
 import numpy as np
 import pytest
 from daemon_rig import Jack, Room, offset_in, recorded, syllables, until
+from hypothesis import given
+from hypothesis import strategies as st
 
 import edgebss
+from edgebss.audio.blocks import in_blocks
 
 IN_THE_ROOM = {"capture": {"type": "device", "name": "microphones"}, "hearing": {"feedback_control": False}}
 EARS = {"type": "device", "name": "ears", "tap": "enhanced"}
@@ -67,7 +70,7 @@ def test_a_stall_is_counted_and_leaves_the_delay_as_it_was(start, closing, rate,
     daemon = start({**IN_THE_ROOM, "program": "bypass", "outputs": [EARS, RECORDING]}, env=jack.env)
     before = daemon.listen(1.2)
     delay_ms = click_delay_ms(room, rate)
-    assert delay_ms + 2 * 2 <= 10  # A card adds a period on the way in, and one on the way out.
+    assert delay_ms == 2  # The filter's. A card adds a period on the way in, and one on the way out.
     os.kill(before["pids"]["audio"], signal.SIGSTOP)
     time.sleep(0.3)
     os.kill(before["pids"]["audio"], signal.SIGCONT)
@@ -146,7 +149,9 @@ def test_absent_earphones_stop_nothing_and_no_other_output_is_used(start, jack, 
 
 def test_earphones_on_a_second_card_play_at_a_bounded_delay(start, jack, closing, tmp_path):
     """ALSA's JACK plugin stands for the second card: PortAudio cannot tell that it has the same clock."""
-    (tmp_path / ".asoundrc").write_text("pcm.usb { type jack; playback_ports { 0 ears:in_0; 1 ears:in_1 } }")
+    (tmp_path / ".asoundrc").write_text(
+        "pcm.usb { type jack; align_psize false; playback_ports { 0 ears:in_0; 1 ears:in_1 } }"
+    )
     room = closing(Room(jack, clicks(16000)))
     config = {**IN_THE_ROOM, "program": "bypass", "outputs": [{**EARS, "name": "usb"}]}
     daemon = start(config, env={**jack.env, "HOME": str(tmp_path)})
@@ -194,3 +199,13 @@ def test_a_calibration_is_void_while_the_mixer_differs(start, jack, tmp_path):
     void = daemon.wait(lambda status: not status["hearing"]["calibrated"])["hearing"]
     assert "'hat/Gain' is 9" in void["capped"] and void["ceiling_dbfs"] < trusted["ceiling_dbfs"]
     assert json.loads((tmp_path / "state/calibration.json").read_text()) == calibration
+
+
+@given(period=st.integers(1, 200), channels=st.integers(2, 4))
+def test_any_period_is_cut_into_blocks_without_a_gap(period, channels):
+    sound = np.arange(1, 1 + 40 * period * channels, dtype=np.float32).reshape(-1, channels)
+    on_period = in_blocks(lambda captured, _: captured, 32, channels, (channels - 1, 0))
+    played = b"".join(on_period(piece.tobytes(), period, None, 0)[0] for piece in np.split(sound, 40))
+    delay = 32 if period % 32 else 0
+    expected = np.pad(sound[:, [-1, 0]], ((delay, 0), (0, channels - 2)))[: len(sound)]
+    np.testing.assert_array_equal(np.frombuffer(played, np.float32).reshape(-1, channels), expected)

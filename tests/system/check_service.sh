@@ -1,0 +1,89 @@
+#!/bin/bash
+# Runs inside the container of .ci/system: installs edgebss for real, and puts the service through its life.
+set -Eeuo pipefail
+[[ $(systemd-detect-virt --container) == systemd-nspawn ]] || exit 1
+trap 'echo "FAILED at line $LINENO: $BASH_COMMAND"; journalctl -n 40 -u "edgebss*" -u card --no-pager' ERR
+export PIP_NO_INDEX=1 PIP_FIND_LINKS=/wheels PIP_QUIET=1
+config=/etc/edgebss/config.yaml
+
+unit() { systemctl show edgebss --value -p "$1"; }
+status() { edgebss ctl status --json | python3 -c "import json, sys; print(json.load(sys.stdin)$1)"; }
+is() { [[ $("${@:2}" 2>/dev/null) == "$1" ]]; }
+fails() { ! "$@"; }
+eventually() {
+    for _ in {1..240}; do
+        if "$@"; then return 0; fi
+        sleep 0.5
+    done
+    return 1
+}
+install_edgebss() { /project/firmware_scripts/install.sh --hat none --wheel /wheels/edgebss-*.whl --config /first.yaml >/dev/null; }
+
+cat >/first.yaml <<END
+capture: {type: device, name: system}
+outputs: [{type: device, name: system}, {type: file, directory: recordings, min_free_mb: 0}]
+END
+install_edgebss
+is active unit ActiveState
+is waiting status '["state"]'
+sleep 12
+is 0 unit NRestarts
+echo "ok: installed; without a card it is ready, waits past the watchdog's period, and says: $(unit StatusText)"
+
+# JACK is not real-time here, so any priority is the daemon's own doing.
+systemd-run -q --unit=card --uid=edgebss jackd --no-realtime -S -t 200 -d dummy -r 16000 -p 32
+eventually is running status '["state"]'
+threads=$(for pid in $(unit MainPID) $(status '["pids"].values()' | tr -c 0-9 ' '); do ls "/proc/$pid/task"; done)
+[[ $(for thread in $threads; do chrt -p "$thread"; done | grep -c SCHED_FIFO) == 1 ]]
+is edgebss stat -c %U "/proc/$(unit MainPID)/task"
+echo "ok: it finds the card, not as root, and one of its $(wc -w <<<"$threads") threads is real-time"
+
+eventually is True status '["outputs"][1]["file"] is not None'
+is '640 edgebss' stat -c '%a %G' "$(find /var/lib/edgebss/recordings -name '*.wav' -print -quit)"
+fails runuser -u nobody -- /usr/local/bin/edgebss ctl mute
+runuser -u nobody -g edgebss -- /usr/local/bin/edgebss ctl volume -9
+echo "ok: recordings and the socket are for the group alone"
+
+main=$(unit MainPID)
+echo 'suppression_db: 11' >>$config
+systemctl reload edgebss
+is 11.0 status '["suppression_db"]'
+echo 'programm: classic' >>$config
+fails systemctl reload edgebss
+[[ $(unit StatusText) == *"Did you mean 'program'"* && $(unit MainPID) == "$main" ]]
+is running status '["state"]'
+sed -i '$d' $config
+echo "ok: a reload works, and a bad one fails, says why and keeps the sound"
+
+kill -STOP "$main"
+eventually is 1 unit NRestarts
+journalctl -u edgebss | grep 'Watchdog timeout'
+eventually is running status '["state"]'
+kill -KILL "$(unit MainPID)"
+eventually is 2 unit NRestarts
+eventually is running status '["state"]'
+is -9.0 status '["volume_db"]'
+echo "ok: the watchdog and a kill both end in a restart, at the same volume"
+
+systemd-analyze security --threshold=20 edgebss | tail -n 1
+
+/opt/edgebss/venv/bin/python -c "
+import edgebss, soundfile
+sound, rate = soundfile.read(edgebss.__path__[0] + '/models/demo.flac')
+soundfile.write('/var/lib/edgebss/inbox/talk.wav', sound[: 2 * rate, :2], rate)"
+eventually test -e /var/lib/edgebss/separated/talk/source-1.wav
+is 5 systemctl show edgebss-inbox --value -p CPUSchedulingPolicy # SCHED_IDLE
+echo "ok: the timer separates the inbox"
+
+install_edgebss
+eventually is running status '["state"]'
+is 11.0 status '["suppression_db"]'
+echo "ok: an upgrade keeps the config"
+
+systemctl stop edgebss card
+is success unit Result
+/opt/edgebss/uninstall.sh --purge
+[[ -z $(find /etc /opt /usr/local /var/lib -name '*edgebss*' ! -name 'stamp-*') ]]
+fails getent passwd edgebss
+echo "ok: it stops cleanly, and uninstalls without a trace"
+touch /passed
