@@ -76,3 +76,15 @@ def wear(path: SoundPath, sound: Array, leak_at: Callable[[float], Array | None]
         played[rate + at : rate + at + block] = path.earphones
         heard.clean[at : at + block], heard.readings[index] = path.clean.T, path.readings
     return heard
+
+
+def howl_spans_ms(heard: Array, sound: Array, rate: int = 16_000) -> list[tuple[int, int]]:
+    """When the microphones are above 65 dB SPL, and 10 dB above the loudest of the sound alone within 50 ms."""
+    with_leak, alone = (
+        10 * np.log10((x[:, 0].reshape(-1, rate // 100) ** 2).mean(axis=1) + 1e-12) for x in (heard, sound)
+    )
+    nearby = np.lib.stride_tricks.sliding_window_view(np.pad(alone, 5, "edge"), 11).max(axis=1)
+    loud = np.flatnonzero(with_leak > np.maximum(nearby + 10, -45)) * 10
+    return [
+        (int(run[0]), int(run[-1]) + 10) for run in np.split(loud, np.flatnonzero(np.diff(loud) > 30) + 1) if len(run)
+    ]

@@ -19,7 +19,7 @@ import numpy as np
 import soundfile
 import soxr
 
-from benchmarks.closed_loop import Array, leak, wear, worn
+from benchmarks.closed_loop import Array, howl_spans_ms, leak, wear, worn
 from benchmarks.hearing_box import (
     BISGAARD,
     BISGAARD_HZ,
@@ -149,18 +149,6 @@ def feedback(args: argparse.Namespace) -> None:
                 f"{limit - max(without, 0):.0f} dB added; SNR {snr_db} dB at +15",
                 flush=True,
             )
-
-
-def howl_spans_ms(heard: Array, sound: Array) -> list[tuple[int, int]]:
-    """When the microphones are 10 dB above the loudest that the sound alone has been within 50 ms, and above 65 dB SPL."""
-    with_leak, alone = (
-        10 * np.log10((x[:, 0].reshape(-1, RATE // 100) ** 2).mean(axis=1) + 1e-12) for x in (heard, sound)
-    )
-    nearby = np.lib.stride_tricks.sliding_window_view(np.pad(alone, 5, "edge"), 11).max(axis=1)
-    loud = np.flatnonzero(with_leak > np.maximum(nearby + 10, -45)) * 10
-    return [
-        (int(run[0]), int(run[-1]) + 10) for run in np.split(loud, np.flatnonzero(np.diff(loud) > 30) + 1) if len(run)
-    ]
 
 
 def howls(args: argparse.Namespace) -> None:

@@ -132,8 +132,8 @@ class _Guide:
             print("\nThe round trip is not measured, since the earphones are on another card than the microphones.")
             return None
         self._prepare(
-            "Round trip. Take the earphones OUT of your ears, and hold one against a microphone, or connect the output\n"
-            "to the input. Some chirps will play."
+            "Round trip. Take the earphones OUT of your ears, and hold one against a microphone, or connect the\n"
+            "output to the input. Some chirps will play."
         )
         rate, sound = self._duplex.rate_hz, sweeps(self._duplex.rate_hz)
         sound *= min(1.0, 10 ** (self._ceiling_dbfs / 20) / float(abs(sound).max()))

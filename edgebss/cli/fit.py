@@ -51,9 +51,8 @@ def run(args: argparse.Namespace) -> int:
         return 0
     print(f"{title}: insertion gain in dB, {'on the earphones' if design.device_tap else 'for files'}")
     for ear, thresholds in enumerate(audiogram.ears):
-        print(
-            f"\n{EAR_NAMES[ear].capitalize()} ear, dB HL: {', '.join(f'{db:g} at {hz:g}' for hz, db in thresholds.items())}"
-        )
+        levels = ", ".join(f"{db:g} at {hz:g}" for hz, db in thresholds.items())
+        print(f"\n{EAR_NAMES[ear].capitalize()} ear, dB HL: {levels}")
         print(_table(response, ear))
     print(_notes(design, response))
     return 0

@@ -15,7 +15,8 @@ Thresholds = Mapping[float, float]  # From Hz to dB HL.
 
 MIN_HZ, MAX_HZ = 100, 20_000
 MIN_DB_HL, MAX_DB_HL = -20, 130
-UNTESTED = {"", "-", "--", "?", "x", "na", "n/a", "#n/a", "nan", "none", "null", "nt", "dnt", "\N{EN DASH}"}
+UNTESTED = {"", "-", "--", "?", "x", "na", "n/a", "#n/a", "none", "null", "nt", "dnt", "\N{EN DASH}"}
+UNTESTED_HINT = " Leave a frequency that was not tested empty."
 
 
 class Audiogram(NamedTuple):
@@ -85,7 +86,7 @@ def _level_db_hl(text: str, what: str) -> float:
     level = parse_number(text, unit=r"db\s*(hl)?")
     if level is None:
         no_response = re.search(r"nr|no response|^>|\+$", text, re.IGNORECASE)
-        hint = " Where there was no response, write the highest level that was tried." if no_response else ""
+        hint = " Where there was no response, write the highest level that was tried." if no_response else UNTESTED_HINT
         raise InputError(f"{what} is {text[:30]!r}, which is not a level in dB HL.{hint}")
     if not MIN_DB_HL <= level <= MAX_DB_HL:
         hint = " A loss is a positive number." if level < 0 else ""

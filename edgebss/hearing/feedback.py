@@ -66,7 +66,7 @@ def howl_guard(clean: Floats, tap: Floats, played: Floats, panel: Doubles, loop:
             np.zeros(size, np.float32),
             np.zeros(2 * size * (MAX_DELAY_BLOCKS + GUARD_BLOCKS + 3), np.float32),
             np.zeros(size * GUARD_BLOCKS, np.float32),
-            np.zeros(16),
+            np.zeros(17),
             readings,
         )
     )

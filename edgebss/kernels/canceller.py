@@ -23,8 +23,8 @@ TERMS = 2 * PARTITIONS  # Each ear's last blocks, the newest first.
 X_RE, X_IM, P, W0_RE, W0_IM, W1_RE, W1_IM, ROW = range(0, 8 * TERMS, TERMS)
 
 # The variances are relative to a path that would just howl.
-FIRST_VARIANCE = 0.04
-DRIFT = 1e-6  # A block.
+FIRST_VARIANCE = 0.03
+DRIFT = 6e-7  # A block.
 PROPORTIONAL_DRIFT = 2e-4
 NOISE_WEIGHT = 8.0  # 2 would be right for noise. Speech and music resemble their own past, and need more.
 AUDIBLE_LOOP = 0.03  # The power gain round the loop from which the canceller stays at work.

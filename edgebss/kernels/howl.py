@@ -30,24 +30,27 @@ from edgebss.kernels.levels import decibels
     CLEARED_DB,  # Of the sound that last passed a test, while it lasts.
     FAMILIAR_DB,  # Sound below this is no louder than what has lately passed one.
     ACCUSED_DB,
+    GUILTY_DB,  # A dip that brings the level under this has ended a howl.
     PATH_POWER,
     NEXT_CUT_DB,
     HELD_DB,
     RETURN_DB,
-) = range(15)
-WATCHING, SHIFTING_UP, SHIFTING_DOWN, DIPPING = range(4)
+    CALM_BLOCKS,
+) = range(17)
+WATCHING, SHIFTING_DOWN, SHIFTING_UP, DIPPING = range(4)
 
 # Times are in blocks of 2 ms.
 MEMORY = 0.92  # 25 ms.
-STEADY_SHIFT_HZ, TEST_SHIFT_HZ = 7.0, 20.0
+STEADY_SHIFT_HZ, DOWN_HZ, UP_HZ = 7.0, -30.0, 60.0
 SUSPECT_LIKENESS, HOWL_LIKENESS = 0.72, 0.55
 PATIENCE_BLOCKS = 750  # With a familiar sound.
 RETEST_BLOCKS, LOUD_RETEST_BLOCKS = 10_000, 1000  # In case a howl has passed a test.
 CLIPPING_BLOCKS = 20
 SHIFT_BLOCKS, DIP_BLOCKS = 50, 30
-FALL_DB = 8.0
+FALL_DB, CLIPPED_FALL_DB = 8.0, 12.0  # A bang dies away too, but more slowly.
 CUT_DB, CLIPPED_CUT_DB, DEEPER_DIP_DB, MAX_CUT_DB = 20.0, 45.0, 15.0, 80.0
-RETURN_DB_A_BLOCK, FORGIVE_DB_A_BLOCK, FORGET_DB_A_BLOCK = 0.05, 0.001, 0.001
+RETURN_DB_A_BLOCK, FORGET_DB_A_BLOCK = 0.05, 0.001
+FORGIVE_DB = 3e-6  # A block, for each block since the last howl: 3 dB takes 3 s, and 40 dB 10 s.
 CANCEL_AFTER_HOWL_BLOCKS = 30_000
 
 
@@ -94,6 +97,7 @@ def _zero(values: F1) -> None:
 @inline
 def _dip(state: D1, readings: D1) -> int:
     state[ACCUSED_DB] = state[LEVEL_DB]
+    state[GUILTY_DB] = state[LEVEL_DB] - (CLIPPED_FALL_DB if state[CLIPPED_BLOCKS] else FALL_DB)
     state[NEXT_CUT_DB] = readings[HOWL_GUARD_DB] + (CLIPPED_CUT_DB if state[CLIPPED_BLOCKS] else CUT_DB)
     state[PATH_POWER] = state[HEARD_POWER] / (state[PLAYED_POWER] + 1e-12)
     return DIPPING
@@ -110,7 +114,8 @@ def _clear(state: D1) -> int:
 def _convict(state: D1, loop: D1, readings: D1) -> int:
     """The gain then comes back slowly, while the canceller learns, to a little under that which howled."""
     readings[HOWLS] += 1
-    state[HELD_DB] = min(state[RETURN_DB] + 3, MAX_CUT_DB)
+    state[HELD_DB] = min(min(state[RETURN_DB], state[HELD_DB] + 20) + 3, MAX_CUT_DB)
+    state[CALM_BLOCKS] = 0
     state[RETURN_DB] = min(state[NEXT_CUT_DB], MAX_CUT_DB)
     loop[CANCEL_BLOCKS], loop[RELEARN] = CANCEL_AFTER_HOWL_BLOCKS, min(0.1 * state[PATH_POWER], 1e4)
     return WATCHING
@@ -124,23 +129,22 @@ def _next_phase(state: D1, loop: D1, readings: D1, alike: bool, delay: int) -> i
     doubted = state[CLEARED_DB] == 0 and state[PLAYED_POWER] > 1e-12
     state[CLIPPED_BLOCKS] = max(state[CLIPPED_BLOCKS] + (1 if doubted and loop[CLIPPED] else -3), 0)
     if phase == DIPPING:
-        if level_db < state[ACCUSED_DB] - FALL_DB:
+        if level_db < state[GUILTY_DB]:
             return _convict(state, loop, readings)
         return _clear(state) if state[PHASE_AGE] > DIP_BLOCKS + delay else phase
     if state[CLIPPED_BLOCKS] > CLIPPING_BLOCKS:  # A howl that overloads the microphones may have no shape left.
         return _dip(state, readings)
     if phase == WATCHING:
         state[SUSPECT_BLOCKS] = state[SUSPECT_BLOCKS] + 1 if doubted and alike else 0
-        shifting = loop[CANCEL_BLOCKS] > 0
-        urgent = shifting or limiting or level_db > state[FAMILIAR_DB]
+        urgent = loop[CANCEL_BLOCKS] > 0 or limiting or level_db > state[FAMILIAR_DB]
         if state[SUSPECT_BLOCKS] <= (0 if urgent else PATIENCE_BLOCKS):
             return phase
         state[ACCUSED_DB] = level_db
-        return SHIFTING_DOWN if shifting else SHIFTING_UP
+        return SHIFTING_DOWN
     if alike:
-        # A voice can glide along with one shift, but not with both. A howl that has grown meanwhile cannot wait.
-        grown = limiting and level_db > state[ACCUSED_DB] - 3 and level_db > state[FAMILIAR_DB]
-        return _dip(state, readings) if phase == SHIFTING_DOWN or grown else SHIFTING_DOWN
+        # A voice can glide along with one shift, but not with both. A howl that is loud or growing cannot wait.
+        grown = level_db > max(state[ACCUSED_DB] + (-3 if limiting else 10), state[FAMILIAR_DB])
+        return _dip(state, readings) if phase == SHIFTING_UP or grown else SHIFTING_UP
     return _clear(state) if state[PHASE_AGE] > SHIFT_BLOCKS + delay else phase
 
 
@@ -178,18 +182,19 @@ def watch(
     state[FAMILIAR_DB] -= FORGET_DB_A_BLOCK
     state[PHASE_AGE] += 1
     phase = _next_phase(state, loop, readings, alike, delay) if panel[FEEDBACK_CONTROL] else WATCHING
-    testing = phase == SHIFTING_UP or phase == SHIFTING_DOWN
+    testing = WATCHING < phase < DIPPING
     if phase != state[PHASE] or (testing and loop[SHIFTED] < 1):
         state[PHASE], state[PHASE_AGE], state[SUSPECT_BLOCKS] = phase, 0, 0
         _zero(likeness)
         if testing:  # Only what was played with this shift is evidence.
             _zero(history)
 
-    state[HELD_DB] = max(state[HELD_DB] - FORGIVE_DB_A_BLOCK, 0.0)
+    state[CALM_BLOCKS] += 1
+    state[HELD_DB] = max(state[HELD_DB] - FORGIVE_DB * state[CALM_BLOCKS], 0.0)
     state[RETURN_DB] = max(state[RETURN_DB] - RETURN_DB_A_BLOCK, state[HELD_DB])
     cut_db = state[NEXT_CUT_DB] + DEEPER_DIP_DB if phase == DIPPING else state[RETURN_DB]
     readings[HOWL_GUARD_DB] = max(min(cut_db, readings[HOWL_GUARD_DB] + 15), readings[HOWL_GUARD_DB] - 2)
     if testing:
-        loop[SHIFT_HZ] = TEST_SHIFT_HZ if phase == SHIFTING_UP else -TEST_SHIFT_HZ
+        loop[SHIFT_HZ] = UP_HZ if phase == SHIFTING_UP else DOWN_HZ
     elif phase == WATCHING:
         loop[SHIFT_HZ] = STEADY_SHIFT_HZ * (loop[CANCEL_BLOCKS] > 0)

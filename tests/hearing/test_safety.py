@@ -1,0 +1,236 @@
+import pickle
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from msgspec.structs import replace
+
+from benchmarks.closed_loop import CALIBRATION, wear, worn
+from benchmarks.hearing_box import BISGAARD, fitting, speech_noise
+from edgebss.hearing import slots
+from edgebss.hearing.calibration import Calibration
+from edgebss.hearing.design import design_hearing
+from edgebss.hearing.dose import WEEKLY_PA2H, DoseLedger
+from edgebss.hearing.readings import Readings
+from edgebss.hearing.settings import HearingSettings
+from edgebss.live.fir import TapsRing
+from edgebss.live.sound_path import SoundPath
+from edgebss.live.timing import Timing
+
+RATE = 16000
+OPEN_LOOP = HearingSettings(feedback_control=False)
+
+
+def tone(seconds, dbfs, hz=1000):
+    return np.sqrt(2) * 10 ** (dbfs / 20) * np.sin(2 * np.pi * hz * np.arange(round(seconds * RATE)) / RATE)
+
+
+def dbfs(samples):
+    return 10 * np.log10(np.mean(np.square(samples, dtype=float)))
+
+
+LOSSES = st.lists(st.integers(-10, 120), min_size=10, max_size=10)
+FITTINGS = st.fixed_dictionaries(
+    {
+        "left": LOSSES,
+        "right": LOSSES,
+        "rule": st.sampled_from(["fig6", "nal-r"]),
+        "trim_db": st.dictionaries(st.sampled_from([250, 2000, 6000]), st.floats(-20, 20)),
+        "max_gain_db": st.floats(0, 70),
+        "ceiling_dbfs": st.floats(-60, 0),
+        "ceiling_db_spl": st.floats(70, 120),
+    }
+)
+CALIBRATIONS = st.none() | st.builds(Calibration, input_db_spl=st.floats(60, 150), output_db_spl=st.floats(60, 150))
+SOUNDS = st.tuples(st.sampled_from(["noise", "square", "clicks", "broken"]), st.floats(-100, 200), st.integers(1, 300))
+COMMANDS = st.one_of(
+    st.tuples(st.just("sound"), SOUNDS),
+    st.tuples(st.just("volume"), st.floats()),
+    st.tuples(st.just("mute"), st.booleans()),
+    st.tuples(st.just("program"), st.floats(-40, 90)),
+    st.tuples(st.just("refit"), st.tuples(FITTINGS, CALIBRATIONS)),
+)
+
+
+def hostile(rng, kind, db, shape):
+    sound = rng.normal(size=shape)
+    if kind == "square":
+        sound[:] = np.sign(np.sin(np.arange(shape[0]) * rng.uniform(0, 3)))[:, None]
+    elif kind != "noise":
+        sound *= rng.random(shape) < 0.01
+    if kind == "broken":
+        sound[rng.random(shape) < 0.05] = rng.choice([np.nan, np.inf, -np.inf])
+    return sound * 10 ** (db / 20)
+
+
+@given(
+    st.sampled_from([8000, 16000, 44100]),
+    st.sampled_from(["fitted", "enhanced", "raw"]),
+    st.tuples(FITTINGS, CALIBRATIONS),
+    st.lists(st.tuples(COMMANDS, SOUNDS), min_size=1, max_size=6),
+)
+def test_no_sample_passes_the_ceiling(tmp_path, rate, tap, first, script):
+    def design(options, calibration):
+        return design_hearing(fitting(tmp_path, **options), rate, timing.block, tap, calibration)
+
+    timing, rng = Timing(rate), np.random.default_rng(0)
+    ring, (options, calibration) = TapsRing(timing, 4), first
+    path, taps, block = SoundPath(design(*first), timing, ring), np.zeros(ring.taps.shape[1:]), 0
+    taps[:, -1] = 1
+    for (command, value), (kind, db, blocks) in script:
+        if command == "volume":
+            path.set_volume(value)
+        elif command == "mute":
+            path.set_mute(value)
+        elif command == "program":
+            taps = rng.normal(size=taps.shape) * 10 ** (value / 20)
+        elif command == "refit":
+            options, calibration = value
+            path.refit(design(*value))
+        ceiling = 10 ** (options["ceiling_dbfs"] / 20)
+        in_ear_db = options["ceiling_db_spl"] + 3.02 - calibration.output_db_spl if calibration else -20
+        for samples in hostile(rng, kind, db, (blocks * timing.block, 2)).reshape(blocks, -1, 2):
+            ring.taps[block // 2 % 4], ring.stamps[block // 2 % 4] = taps, block // 2
+            path.raw[:] = samples
+            path.process()
+            block += 1
+            assert max(np.abs(out).max() for out in (path.raw, path.enhanced, path.fitted)) <= ceiling
+            assert np.abs(path.earphones).max() <= min(ceiling, 10 ** (in_ear_db / 20))
+            assert np.isfinite([*path.readings, path.fitted.sum(), path.clean.sum()]).all()
+
+
+def test_it_recovers_from_the_worst_input(tmp_path):
+    settings, speech = fitting(tmp_path, BISGAARD["N3"]), speech_noise(RATE, 12, -45)
+    worst = hostile(np.random.default_rng(0), "broken", 150, (RATE // 2,))
+    path = worn(settings)
+    for block in worst.reshape(-1, 32, 1):
+        path.raw[:] = block
+        path.process()
+    after, fresh = (dbfs(wear(each, speech).earphones[-RATE // 2 :]) for each in (path, worn(settings)))
+    assert after == pytest.approx(fresh, abs=0.5)
+    assert Readings.from_array(path.readings).bad_samples > 0
+
+
+def test_below_the_ceiling_the_limiter_changes_nothing():
+    sound, path = speech_noise(RATE, 2, -40), worn(OPEN_LOOP, calibration=None, tap="enhanced")
+    heard = wear(path, sound)
+    assert np.array_equal(heard.earphones[RATE:, 0], heard.clean[RATE - 32 : -32, 0])
+    assert Readings.from_array(path.readings).limited_blocks == 0
+
+
+@pytest.mark.parametrize("hz", [100, 1000])
+def test_a_limited_tone_stays_a_tone(hz):
+    path = worn(OPEN_LOOP, calibration=None)
+    played = wear(path, tone(2, -8, hz)).earphones[RATE:, 0]
+    power = np.abs(np.fft.rfft(played)) ** 2
+    assert 1 - power[hz] / power.sum() < 1e-3
+    assert np.abs(played).max() > 0.095
+    assert Readings.from_array(path.readings).limiter_db == pytest.approx(15, abs=0.5)
+
+
+def test_earphones_fade_in_under_a_low_ceiling_that_then_rises():
+    played = np.abs(wear(worn(OPEN_LOOP), tone(5, -6)).earphones)
+    assert played[: RATE // 50].max() < 0.002
+    assert played[: RATE // 2 - 32].max() <= 0.1
+    assert played[-RATE // 10 :].max() == pytest.approx(np.sqrt(2) * 10 ** (-10 / 20), rel=0.01)  # 100 dB SPL.
+
+
+def test_without_a_valid_calibration_the_gain_is_capped_and_status_says_why(tmp_path):
+    settings, sound = fitting(tmp_path, BISGAARD["N4"], feedback_control=False), tone(1.5, -55, 4000)
+    measured = replace(CALIBRATION, mixer={"Headphone": "100"})
+    for calibration, mixer, reason in (
+        (None, {}, "not calibrated"),
+        (replace(measured, output_db_spl=None), {"Headphone": "100"}, "output level is not calibrated"),
+        (measured, {"Headphone": "127"}, "'Headphone' is 127, and was 100"),
+        (measured, {}, "void"),
+    ):
+        design = pickle.loads(pickle.dumps(design_hearing(settings, RATE, 32, "fitted", calibration, mixer)))
+        assert reason in design.cap_reason
+        path = SoundPath(design, Timing(RATE), TapsRing(Timing(RATE), 4))
+        path.set_volume(20)
+        assert dbfs(wear(path, sound).earphones[RATE:]) == pytest.approx(-55, abs=0.3)
+    path.set_volume(-10)
+    assert dbfs(wear(path, sound).earphones[RATE:]) == pytest.approx(-65, abs=0.3)
+    path.refit(design_hearing(settings, RATE, 32, "fitted", measured, {"Headphone": "100"}))
+    assert path.design.cap_reason is None
+    assert dbfs(wear(path, sound).earphones[RATE:]) > -35
+
+
+@pytest.mark.parametrize("tap", ["fitted", "enhanced"])
+def test_commands_do_not_click(tmp_path, tap):
+    path = worn(OPEN_LOOP, tap=tap)
+    other = design_hearing(fitting(tmp_path, BISGAARD["N3"], feedback_control=False), RATE, 32, tap, CALIBRATION)
+    commands = {
+        1.0: lambda: path.set_volume(-30),
+        1.3: lambda: path.set_volume(0),
+        1.6: lambda: path.set_mute(True),
+        1.7: lambda: path.set_mute(False),
+        1.8: lambda: path.refit(other),
+    }
+    played = wear(path, tone(2.4, -45, 310), lambda seconds: commands.get(seconds, lambda: None)()).earphones[:, 0]
+    spectra = np.abs(np.fft.rfft(np.lib.stride_tricks.sliding_window_view(played, 256)[::64] * np.blackman(256)))
+    assert spectra[:, 16:].max() < 1e-3 * spectra.max()  # Nothing above 1 kHz.
+    assert dbfs(played[round(1.25 * RATE) : round(1.3 * RATE)]) == pytest.approx(-75, abs=0.3)
+    assert not played[round(1.63 * RATE) : round(1.7 * RATE)].any()
+
+
+def test_mute_before_the_first_block_silences_every_tap_from_the_first_sample():
+    path = worn(OPEN_LOOP)
+    path.set_mute(True)
+    for _ in range(3):
+        path.raw[:] = np.random.default_rng(0).normal(0, 0.1, path.raw.shape)
+        path.process()
+        assert not any(out.any() for out in (path.raw, path.enhanced, path.fitted, path.earphones))
+
+
+def test_one_call_does_what_listen_and_speak_do(tmp_path):
+    fused, stepped = (worn(fitting(tmp_path, BISGAARD["N3"])) for _ in range(2))
+    for block in speech_noise(RATE, 0.3, -30).reshape(-1, 32, 1):
+        fused.raw[:] = stepped.raw[:] = block
+        fused.process()
+        stepped.listen(1)
+        stepped.speak(1)
+        assert np.array_equal(fused.earphones, stepped.earphones)
+    assert fused.earphones.any()
+
+
+@pytest.mark.parametrize(("hz", "weight_db"), [(125, -16.1), (1000, 0), (2000, 1.2)])
+def test_the_dose_is_a_weighted_pressure_squared_times_hours(hz, weight_db):
+    dose = wear(worn(OPEN_LOOP), tone(2, 80 - 110, hz)).readings[:, slots.DOSE_PA2H]
+    in_40_hours = (dose[999] - dose[499]) * 40 * 3600
+    assert 10 * np.log10(in_40_hours / WEEKLY_PA2H) == pytest.approx(weight_db, abs=0.4)
+
+
+@pytest.mark.parametrize("db_spl", [85, 104])
+def test_a_used_up_dose_turns_the_level_down_until_there_is_more(db_spl):
+    path = worn(OPEN_LOOP)
+    path.set_dose_left(1e-5)
+    played = wear(path, tone(9, db_spl - 110)).earphones
+    assert dbfs(played[-RATE:]) + 110 == pytest.approx(70, abs=1)
+    assert Readings.from_array(path.readings).output_dba == pytest.approx(70, abs=1)
+    path.set_dose_left(1)
+    assert dbfs(wear(path, tone(4, db_spl - 110)).earphones[-RATE:]) + 110 == pytest.approx(73.5, abs=1.2)
+
+
+def test_the_ledger_outlasts_restarts_and_forgets_after_a_week(tmp_path):
+    now = 1.8e9
+    ledger = DoseLedger(tmp_path / "dose.json", lambda: now)
+    for total in (0.2, 0.4, 0.4):
+        ledger.record(total)
+    now += 3 * 86400
+    ledger.start_run()
+    ledger.record(0.8)
+    ledger.save()
+    again = DoseLedger(tmp_path / "dose.json", lambda: now)
+    assert (again.used_fraction, again.left_pa2h) == pytest.approx((0.75, 0.4))
+    now += 5 * 86400
+    assert again.used_fraction == pytest.approx(0.5)
+    now = 0  # The board started with no clock.
+    assert again.used_fraction == pytest.approx(0.75)
+
+
+@pytest.mark.parametrize("content", [b"", b'{"version": 1, "pa2h_by_h', b'{"pa2h_by_hour": {"1": -5}}', b'{"\xff":'])
+def test_a_damaged_ledger_starts_afresh(tmp_path, content):
+    (tmp_path / "dose.json").write_bytes(content)
+    assert DoseLedger(tmp_path / "dose.json", lambda: 0).left_pa2h == WEEKLY_PA2H
