@@ -28,6 +28,8 @@ class Calibration(msgspec.Struct, frozen=True, kw_only=True):
     def fault(self, mixer: Mapping[str, str] | None) -> str | None:
         """Why the levels cannot be relied on. Without a mixer, as for a file, its gains are not compared."""
         if self.input_db_spl is None or self.output_db_spl is None:
+            if self.input_db_spl is self.output_db_spl:
+                return "the levels are not calibrated"
             return f"the {'input' if self.input_db_spl is None else 'output'} level is not calibrated"
         if mixer is not None and (changed := self.changed_controls(mixer)):
             now, then = (gains.get(changed[0], "absent") for gains in (mixer, self.mixer))

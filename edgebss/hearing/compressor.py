@@ -12,11 +12,11 @@ from numpy.typing import ArrayLike, NDArray
 
 from edgebss.dsp import native
 from edgebss.dsp.arrays import Floats
+from edgebss.dsp.steps import Step
 from edgebss.hearing.biquads import speech_band
 from edgebss.hearing.prescription import BANDS_HZ, LEVELS_DB_SPL
 from edgebss.hearing.settings import HearingSettings
 from edgebss.hearing.slots import BANDS, CEPSTRUM, DETECTOR_TAPS, RELEASE, WARPED_TAPS
-from edgebss.hearing.step import Step
 
 Doubles = NDArray[np.float64]
 

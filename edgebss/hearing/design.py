@@ -8,6 +8,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from edgebss.errors import InputError
 from edgebss.hearing import slots
 from edgebss.hearing.audiogram import load_audiogram
 from edgebss.hearing.calibration import Calibration, load_calibration
@@ -17,7 +18,8 @@ from edgebss.hearing.settings import HearingSettings
 
 Tap = Literal["raw", "enhanced", "fitted"]
 
-ASSUMED_INPUT_DB_SPL, ASSUMED_OUTPUT_DB_SPL = 100.0, 120.0
+ASSUMED_INPUT_DB_SPL = 100.0
+ASSUMED_HEADROOM_DB = 20.0  # With an audiogram, an RMS of 1 stands for this much more in the output.
 SINE_CREST_DB = 10 * math.log10(2)
 
 
@@ -67,22 +69,25 @@ def design_hearing(
     audiogram = load_audiogram(settings.audiogram, settings.listener) if settings.audiogram else None
     if device_tap is None and calibration is None and settings.calibration and audiogram:
         calibration = load_calibration(settings.calibration)
+        if calibration is None:
+            raise InputError(f"hearing.calibration: {settings.calibration} does not exist")
     calibration = calibration or Calibration()
     fault = calibration.fault(mixer)
-    if not fault and calibration.input_db_spl and calibration.output_db_spl:
-        input_db_spl, output_db_spl = calibration.input_db_spl, calibration.output_db_spl
-    else:
-        input_db_spl, output_db_spl = ASSUMED_INPUT_DB_SPL, ASSUMED_OUTPUT_DB_SPL if audiogram else ASSUMED_INPUT_DB_SPL
+    input_db_spl, output_db_spl = calibration.input_db_spl or ASSUMED_INPUT_DB_SPL, calibration.output_db_spl or 0.0
     max_gain_db, ceiling_dbfs, cap_reason = settings.max_gain_db, settings.ceiling_dbfs, None
-    if device_tap and fault:
-        max_gain_db = min(max_gain_db, output_db_spl - input_db_spl)  # The samples are not amplified.
-        ceiling_dbfs = min(ceiling_dbfs, slots.LOW_CEILING_DBFS)
-        cap_reason = (
-            f"{fault}, so the gain is capped at {max_gain_db:g} dB and the ceiling is {ceiling_dbfs:g} dBFS; "
-            "run `edgebss calibrate`"
-        )
-    elif device_tap:
+    if device_tap:
         ceiling_dbfs = min(ceiling_dbfs, settings.ceiling_db_spl - output_db_spl + SINE_CREST_DB)
+    if fault:
+        # What was measured still counts where it is the quieter guess, so losing a calibration is never loud.
+        headroom_db = ASSUMED_HEADROOM_DB if audiogram else 0.0
+        output_db_spl = max(output_db_spl, input_db_spl + headroom_db)
+        if device_tap:
+            max_gain_db = min(max_gain_db, headroom_db)  # The samples are not amplified.
+            ceiling_dbfs = min(ceiling_dbfs, slots.LOW_CEILING_DBFS)
+            cap_reason = (
+                f"{fault}, so the gain is capped at {max_gain_db:g} dB and the ceiling is {ceiling_dbfs:.0f} dBFS; "
+                "run `edgebss calibrate`"
+            )
     targets_db = target_gains_db(settings, audiogram)
     curves = compression_curves(targets_db, max_gain_db, settings, 1000 * block / rate)
     round_trip_blocks = int((calibration.round_trip_ms or 0) / 1000 * rate / block)

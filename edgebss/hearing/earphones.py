@@ -5,10 +5,10 @@ from numpy.typing import NDArray
 
 from edgebss.dsp import native
 from edgebss.dsp.arrays import Floats
+from edgebss.dsp.steps import Step
 from edgebss.hearing.biquads import a_weighting
 from edgebss.hearing.limiter import Limiter
 from edgebss.hearing.slots import SECTIONS
-from edgebss.hearing.step import Step
 
 Doubles = NDArray[np.float64]
 

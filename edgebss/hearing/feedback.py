@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 
 from edgebss.dsp import native
 from edgebss.dsp.arrays import Floats
+from edgebss.dsp.steps import Step
 from edgebss.hearing.slots import MAX_DELAY_BLOCKS, PARTITIONS
-from edgebss.hearing.step import Step
 
 Doubles = NDArray[np.float64]
 

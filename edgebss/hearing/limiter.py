@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from edgebss.dsp import native
 from edgebss.dsp.arrays import Floats
+from edgebss.dsp.steps import Step
 from edgebss.hearing.slots import CEILING, LIMITER_SIZE, OPEN
-from edgebss.hearing.step import Step
 
 
 class Limiter:

@@ -11,6 +11,7 @@ from collections.abc import Collection
 import numpy as np
 
 from edgebss.dsp import native
+from edgebss.dsp.steps import Step, fuse
 from edgebss.hearing import slots
 from edgebss.hearing.compressor import Compressor
 from edgebss.hearing.design import HearingDesign, Tap
@@ -18,7 +19,6 @@ from edgebss.hearing.earphones import earphone_steps
 from edgebss.hearing.feedback import canceller, howl_guard
 from edgebss.hearing.limiter import Limiter
 from edgebss.hearing.settings import MAX_VOLUME_DB, MIN_VOLUME_DB
-from edgebss.hearing.step import Step, fuse
 from edgebss.live.fir import Fir, TapsRing
 from edgebss.live.timing import Timing
 

@@ -13,6 +13,7 @@ from edgebss.hearing.calibration import Calibration
 from edgebss.hearing.design import design_hearing
 from edgebss.hearing.dose import WEEKLY_PA2H, DoseLedger
 from edgebss.hearing.readings import Readings
+from edgebss.hearing.response import tone_gain_db
 from edgebss.hearing.settings import HearingSettings
 from edgebss.live.fir import TapsRing
 from edgebss.live.sound_path import SoundPath
@@ -155,6 +156,17 @@ def test_without_a_valid_calibration_the_gain_is_capped_and_status_says_why(tmp_
     path.refit(design_hearing(settings, RATE, 32, "fitted", measured, {"Headphone": "100"}))
     assert path.design.cap_reason is None
     assert dbfs(wear(path, sound).earphones[RATE:]) > -35
+
+
+@given(st.floats(60, 150), st.floats(60, 150), st.floats(-70, -5), st.booleans())
+def test_a_calibration_that_becomes_void_is_never_louder(tmp_path, input_db_spl, output_db_spl, level, with_audiogram):
+    settings = fitting(tmp_path, BISGAARD["N2"]) if with_audiogram else OPEN_LOOP
+    calibration = Calibration(input_db_spl=input_db_spl, output_db_spl=output_db_spl)
+    valid, void = (design_hearing(settings, RATE, 32, "fitted", calibration, mixer) for mixer in ({}, {"PCM": "9"}))
+    valid_db, void_db = (
+        tone_gain_db(design, 2000, level + input_db_spl)[0] - design.output_db_spl for design in (valid, void)
+    )
+    assert void_db <= valid_db + 0.1
 
 
 @pytest.mark.parametrize("tap", ["fitted", "enhanced"])
