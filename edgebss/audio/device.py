@@ -15,6 +15,7 @@ from edgebss.errors import InputError
 from edgebss.live.timing import Timing
 
 PREFERRED_RATE_HZ = 48_000  # Converters delay a fixed number of samples, so a high rate is the quicker one.
+CARD_BUFFER_BLOCKS = 3
 CARD_NUMBER = re.compile(r" \((?:plug)?hw:(\d+),\d+\)$")
 
 Direction = Literal["capture", "playback"]
@@ -55,7 +56,7 @@ class Route:
     capture: Device | None
     playback: Device | None
     rate_hz: int
-    buffer_blocks: int
+    buffer_blocks: int | None
     microphones: tuple[int, ...] = ()
 
     @property
@@ -174,7 +175,7 @@ class PortAudio:
         routes = [Route(source, playback, rate, capture.buffer_blocks, microphones) for rate in rates]
         return self._first_supported(routes, source)
 
-    def playback_route(self, name: str, rate_hz: int, buffer_blocks: int) -> Route:
+    def playback_route(self, name: str, rate_hz: int, buffer_blocks: int | None) -> Route:
         """An output alone, at `rate_hz` if it can."""
         sink = find_device(self.devices, name, "playback")
         rates = (rate_hz, PREFERRED_RATE_HZ, sink.rate_hz)
@@ -185,7 +186,8 @@ class PortAudio:
         devices = [device for device in (route.capture, route.playback) if device]
         on_jack = devices[0].host == "JACK"
         for device in devices:
-            self._pin_buffers(device, ((route.buffer_blocks - 1) * route.block + 0.5) / route.rate_hz)
+            if blocks := route.buffer_blocks or (CARD_BUFFER_BLOCKS if device.card is not None else None):
+                self._pin_buffers(device, ((blocks - 1) * route.block + 0.5) / route.rate_hz)
         try:
             with _hushed():
                 opened = self._host.open(

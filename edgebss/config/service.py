@@ -23,8 +23,9 @@ class DeviceCapture(Settings, frozen=True, tag="device"):
     name: Annotated[Name, _DEVICE] = HAT_NAME
     rate_hz: Annotated[Rate | None, Meta(description="Unset: 48000 if the device can, else its own rate.")] = None
     buffer_blocks: Annotated[
-        int, Meta(ge=2, le=64, description="The card's buffer in 2 ms blocks. Each adds 2 ms of delay and of slack.")
-    ] = 3
+        Annotated[int, Meta(ge=2, le=64)] | None,
+        Meta(description="ALSA's buffer in 2 ms blocks: delay, and slack. Unset: 3 on a card, a sound server's own."),
+    ] = None
 
 
 class FileCapture(Settings, frozen=True, tag="file"):

@@ -25,7 +25,7 @@ class Fitting:
     """The design for one config and rate."""
 
     def __init__(self, config: Config, timing: Timing, state_directory: Path) -> None:
-        self._config = config
+        self.config, self.timing = config, timing
         output = device_output(config.outputs)
         self._arguments = (config.hearing, timing.rate, timing.block, output.tap if output else None)
         self._calibration: Calibration | None = None
@@ -48,7 +48,7 @@ class Fitting:
                 self.design = self._uncalibrated
 
     def _read_mixer(self) -> dict[str, str] | None:
-        return read_mixer(self._config.capture, self._config.outputs) if self._calibration else None
+        return read_mixer(self.config.capture, self.config.outputs) if self._calibration else None
 
 
 class Caretaker:

@@ -71,7 +71,7 @@ class Play(Struct):
 
     name: str
     timing: Timing
-    buffer_blocks: int
+    buffer_blocks: int | None
     capture_latency_s: float | None  # None for a file or a pipe.
 
 

@@ -138,7 +138,9 @@ class RingOutput:
         rate = cursor.shared.timing.rate
         while cursor.stop is None or cursor.position < cursor.stop:
             samples, skipped = cursor.read()
-            self.skipped_s += skipped / rate
+            if skipped:
+                self.skipped_s += skipped / rate
+                self.lost_sound = f"the {self.kind} output was too slow, and has missed {self.skipped_s:.1f} s"
             self.write(samples, cursor.position, skipped)
             if len(samples) < round(MAX_READ_S * rate):
                 self._closing.wait(self.poll_s)

@@ -56,6 +56,7 @@ class Pipeline:
         self.earlier_lost_s = 0.0
         self._outputs, self._store = outputs, store
         self._start: Start | None = None
+        self._has_run = False
         self._heartbeat = Heartbeat()
         self._earlier_dose_pa2h = 0.0
         self._dose_left_pa2h = -1.0
@@ -83,7 +84,9 @@ class Pipeline:
             elif isinstance(message, Opened):
                 self._begin(message)
             elif isinstance(message, Failed):
-                raise error_from(message)
+                if not (self._has_run and isinstance(self.config.capture, DeviceCapture)):
+                    raise error_from(message)
+                self._lose(message.reason)
         if self.player:
             self.player.tend()
         if self._start:
@@ -113,7 +116,7 @@ class Pipeline:
         settings = analysis_settings(config)
         if not self.shared:
             self.check(config, steering)
-            self.analysis.settings, self.analysis.steering = settings, steering
+            self.analysis.settings, self.analysis.steering, self.caretaker.fitting = settings, steering, None
         else:
             fitting = Fitting(config, self.shared.timing, state_directory(config.service))
             if settings != self.analysis.settings or settings.noise_profile:  # The profile's file may be new.
@@ -125,7 +128,7 @@ class Pipeline:
 
     def reopen(self, config: Config, steering: Steer) -> None:
         self._end(orderly=True)
-        self.config, self.state, self.problem = config, "starting", None
+        self.config, self.state, self.problem, self._has_run = config, "starting", None, False
         self.analysis.settings, self.analysis.steering = analysis_settings(config), steering
         self._spawn()
 
@@ -143,9 +146,13 @@ class Pipeline:
         config, output = self.config, device_output(self.config.outputs)
         timing = config.analysis.timing(opened.rate_hz)
         shared = SharedMemory(timing)
-        self.caretaker.fitting = Fitting(config, timing, state_directory(config.service))
+        fitting = self.caretaker.fitting
+        if fitting and (fitting.config, fitting.timing) == (config, timing):
+            fitting.follow_mixer()  # Its files are not read again: a reload may have just refused them.
+        else:
+            fitting = self.caretaker.fitting = Fitting(config, timing, state_directory(config.service))
         self.analysis.configure(self.analysis.settings, self.analysis.steering, shared)
-        self.opened, self.shared, self.design = opened, shared, self.caretaker.fitting.design
+        self.opened, self.shared, self.design = opened, shared, fitting.design
         self._outputs.attach(shared)
         self._start = Start(timing, self.design, paced=bool(output) or not isinstance(config.capture, StdinCapture))
         if output and opened.round_trip_s is None:
@@ -169,6 +176,7 @@ class Pipeline:
     def _watch(self, shared: SharedMemory) -> None:
         still_s = self._heartbeat.still_s(shared.written())
         if self._heartbeat.count:
+            self._has_run = True
             self.state, self.problem, self.moving = "running", None, still_s < STALL_S
         shared.counters[slots.ALLOWED] = self._outputs.slowest(default=shared.written()) + len(shared.taps) // 2
         self._follow_hearing(shared)
@@ -224,5 +232,5 @@ class Pipeline:
         if self.player:
             self.player.worker.kill(CLOSING_S if orderly else CLOSING_S / 5)
         self.analysis.release()
-        self.opened = self.shared = self.player = self._start = self.caretaker.fitting = None
+        self.opened = self.shared = self.player = self._start = None
         self.moving = False

@@ -149,6 +149,9 @@ class Supervisor:
         if pipeline.state == "running" and pipeline.opened and pipeline.design:
             news.insert(0, f"listening to {pipeline.opened.name} at {pipeline.opened.rate_hz} Hz")
             news += filter(None, [pipeline.design.cap_reason])
+        news += [
+            output.lost_sound for output in self._outputs.running.values() if output.skipped_s and output.lost_sound
+        ]
         if controls["muted"]:
             news.append("muted")
         if self._record is False and self._outputs.recorders:
@@ -267,10 +270,10 @@ class Supervisor:
                 self._pipeline.retune(new, replace(after, **kept))
             else:
                 self._reopen(new, replace(after, **kept))
-        except (EdgebssError, OSError) as error:
+        except Exception as error:  # Whatever a config does, it must not end the sound.
             self._reload_error = str(error)
             kind = type(error) if isinstance(error, EdgebssError) else EdgebssError
-            raise kind(f"{error}. The old config stays in force.") from None
+            raise kind(f"the old config stays in force: {error}") from None
         self._config, self._reload_error = new, None
         self._reloads += 1
         self._commit_outputs(prepared)

@@ -154,6 +154,7 @@ def test_earphones_on_a_second_card_play_at_a_bounded_delay(start, jack, closing
     )
     room = closing(Room(jack, clicks(16000)))
     config = {**IN_THE_ROOM, "program": "bypass", "outputs": [{**EARS, "name": "usb"}]}
+    config["capture"] = {**config["capture"], "buffer_blocks": 3}
     daemon = start(config, env={**jack.env, "HOME": str(tmp_path)})
     status = daemon.wait(lambda status: status["delay_ms"])
     assert status["outputs"][0]["own_clock"] and status["delay_ms"] < 20
