@@ -11,7 +11,7 @@ import numpy as np
 from edgebss.batch import full_rank, gcc_nmf
 from edgebss.batch.activation_file import ActivationFile
 from edgebss.batch.clustering import Round, cluster
-from edgebss.batch.diagonalization import Diagonalization, activations_from_shares
+from edgebss.batch.diagonalization import Diagonalization
 from edgebss.batch.directions import Lead, Peak
 from edgebss.batch.field import Field
 from edgebss.batch.method import RATE, Separator, Task
@@ -28,8 +28,8 @@ def build(task: Task) -> Separator:
     return GivenActivations(task, ActivationFile(Path(path))) if path else BlindActivations(task)
 
 
-def _separate(field: Field, activations: Floats, settings: ActivationSjdSettings) -> Floats:
-    model = Diagonalization(field, activations, settings.section_frames)
+def _separate(field: Field, estimate: Floats, settings: ActivationSjdSettings) -> Floats:
+    model = Diagonalization(field, estimate, settings)
     model.run(settings.iterations, free_activations=False)
     linear = field.sound(model.images())
     if not settings.wiener:
@@ -42,14 +42,27 @@ class BlindActivations(SeatedSeparator):
 
     def __init__(self, task: Task) -> None:
         super().__init__(task, task.settings.sources)
-        self._settings = task.settings
+        self._settings, self._spacing_cm = task.settings, task.spacing_cm
+        if task.settings.activation_sjd.activations == "network" and not isinstance(self.seating.cue, Lead):
+            raise InputError(
+                "the network needs spaced microphones, but these sources differ only in level. "
+                "Set separate.activation_sjd.activations to directions or gcc-nmf."
+            )
 
     def split(self, mixture: Floats, positions: Positions) -> Floats:
         settings = self._settings.activation_sjd
         field, strengths = self.aimed_field(mixture, positions, settings.frame_ms)
         if settings.activations == "gcc-nmf":
             strengths = field.powers(gcc_nmf.masked(self, mixture, positions, self._settings.gcc_nmf))
-        return _separate(field, activations_from_shares(field, strengths), settings)
+        elif settings.activations == "network":
+            strengths = field.powers(self._heard_by_network(mixture, positions))
+        return _separate(field, strengths, settings)
+
+    def _heard_by_network(self, mixture: Floats, positions: Positions) -> Floats:
+        from edgebss.batch.aimed_network import talker_at
+
+        talkers = [talker_at(mixture, lead, self._spacing_cm) for lead in positions if lead is not None]
+        return np.stack([*talkers, mixture[0] - sum(talkers)][: len(positions)])
 
 
 class GivenActivations(Separator):

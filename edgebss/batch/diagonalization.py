@@ -3,15 +3,21 @@
 import numpy as np
 
 from edgebss.batch.field import Field
+from edgebss.batch.method import RATE
+from edgebss.batch.settings import SjdSettings
 from edgebss.dsp import native
 from edgebss.dsp.arrays import Complexes, Floats
+
+RUMBLE_HZ = 80
 
 
 class Diagonalization:
     """The demixing matrix W of every bin, and the activations V (source, section) that all bins share."""
 
-    def __init__(self, field: Field, activations: Floats, section_frames: int) -> None:
-        """`activations` is (source, frame), in any unit."""
+    def __init__(self, field: Field, estimate: Floats, settings: SjdSettings) -> None:
+        """`estimate` is each source's power (source, frame), or its strength in each bin (source, frame, bin)."""
+        emphasis, section_frames = _emphasis(field.bins, settings.emphasis_hz), settings.section_frames
+        activations = estimate if estimate.ndim == 2 else _masked_powers(field, estimate, emphasis)
         self._field = field
         sections = _section_means(field.planes, section_frames)
         self.activations = np.ascontiguousarray(_section_means(activations.T, section_frames).T)
@@ -23,7 +29,7 @@ class Diagonalization:
         rows = [np.cos(tilt), np.zeros_like(tilt), np.sin(tilt) * np.cos(turn), np.sin(tilt) * np.sin(turn)]
         self.demixing = np.stack(rows, axis=1)
         scratch = np.empty((2, *self.demixing.shape), np.float32)
-        self._iterate = native.bind("sjd.iterate", sections, self.demixing, self.activations, *scratch)
+        self._iterate = native.bind("sjd.iterate", sections, emphasis, self.demixing, self.activations, *scratch)
 
     def run(self, iterations: int, *, free_activations: bool) -> None:
         for _ in range(iterations):
@@ -52,8 +58,15 @@ def _section_means(frames: Floats, size: int) -> Floats:
     return np.stack([frames[start : start + size].mean(axis=0) for start in starts])
 
 
-def activations_from_shares(field: Field, strengths: Floats) -> Floats:
+def _emphasis(bins: int, corner_hz: float | None) -> Floats:
+    """Each bin's part in an activation."""
+    hz = np.linspace(0, RATE / 2, bins, dtype=np.float32)
+    weights = np.ones_like(hz) if corner_hz is None else (hz > RUMBLE_HZ) / (1 + (hz / corner_hz) ** 2)
+    return weights / weights.sum()
+
+
+def _masked_powers(field: Field, strengths: Floats, emphasis: Floats) -> Floats:
     """The power of each source in each frame: the whitened mixture under its squared share (equation 14)."""
     shares = strengths / (strengths.sum(axis=0) + np.float32(1e-20))
     shares *= shares
-    return np.vecdot(shares, field.planes[:, 0] + field.planes[:, 1])
+    return np.vecdot(shares, (field.planes[:, 0] + field.planes[:, 1]) * emphasis)

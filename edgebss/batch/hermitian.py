@@ -22,9 +22,11 @@ def inverse(m: Matrices) -> Matrices:
 
 
 def loaded(m: Matrices, loading: float) -> Matrices:
-    """With a part of the trace added to the diagonal, so that even a zero matrix can be inverted."""
+    """Positive definite whatever rounding has done, with the smaller eigenvalue at least `loading` of the larger."""
+    first, second, real, imaginary = np.moveaxis(m, -2, 0)
+    middle, spread = (first + second) / 2, np.sqrt((first - second) ** 2 / 4 + real**2 + imaginary**2)
     result = m.copy()
-    result[..., :2, :] += loading * (m[..., 0:1, :] + m[..., 1:2, :]) + 1e-15
+    result[..., :2, :] += (np.maximum(spread - middle, 0) + loading * (np.abs(middle) + spread) + 1e-15)[..., None, :]
     return result
 
 

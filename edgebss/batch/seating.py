@@ -7,7 +7,7 @@ from edgebss.batch.method import Task
 from edgebss.batch.settings import MAX_SOURCES
 from edgebss.dsp.arrays import Floats
 
-SOURCE = 0.015  # A peak this strong, beside the strongest, is counted as a source.
+SOURCE = 0.01  # A peak this strong is counted as a source.
 TRACE = 0.002  # One this strong is believed where a source is expected.
 MOVED = 0.1  # One this strong is believed anywhere.
 COINCIDENT_SAMPLES = 0.3
@@ -20,14 +20,17 @@ class Seating:
         self.cue: Cue = Lead(task.spacing_cm)
         self._pieces = [self.cue.peaks(piece) for piece in task.survey()]
         found = self._gather(self.cue, self._pieces)
-        if all(abs(peak.position) < COINCIDENT_SAMPLES for peak in found if peak.strength >= MOVED):
+        if all(
+            abs(peak.position) < COINCIDENT_SAMPLES for peak in found[:1] + [p for p in found if p.strength >= MOVED]
+        ):
             balance = Balance()
             pieces = [balance.peaks(piece) for piece in task.survey()]
-            if _count(by_balance := self._gather(balance, pieces)) > _count(found):
+            if _second(by_balance := self._gather(balance, pieces)) > max(_second(found), SOURCE):
                 self.cue, self._pieces, found = balance, pieces, by_balance
-        self.heard = _count(found)
+        self.heard = max(1, sum(peak.strength >= SOURCE for peak in found))
         sources = sources or min(self.heard, MAX_SOURCES)
         placed = [peak.position for peak in found[:sources] if peak.strength >= TRACE] or [0.0]
+        self.clearest = placed[0]
         spare = [peak.position for peak in found[len(placed) :]] + [-2.0, 2.0, -1.0]
         self.seats: list[float | None] = [*sorted(placed + spare[: max(sources - len(placed) - 1, 0)])]
         self.seats += [None] * (sources - len(self.seats))
@@ -64,5 +67,5 @@ class Seating:
         )
 
 
-def _count(peaks: list[Peak]) -> int:
-    return max(1, sum(peak.strength >= SOURCE for peak in peaks))
+def _second(peaks: list[Peak]) -> float:
+    return peaks[1].strength if len(peaks) > 1 else 0.0

@@ -44,7 +44,7 @@ def separate(
     sound = as_samples(samples)
     chosen = choose_channels(sound.shape[1], config.array.channels, f"an array of shape {sound.shape}")
     starts = range(0, len(sound), CHUNK)
-    run = Run(Recording(lambda: (sound[at : at + CHUNK, chosen] for at in starts), round(rate), len(chosen)), config)
+    run = Run(Recording(lambda: (sound[at : at + CHUNK, chosen] for at in starts), int(rate), len(chosen)), config)
     separated = np.concatenate([np.empty((run.sources, 0), np.float32), *run.chunks()], axis=1)
     order, report = run.finish()
     return Separation(separated[order], report)

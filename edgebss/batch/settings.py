@@ -22,13 +22,17 @@ class SjdSettings(Settings, frozen=True):
     section_frames: Annotated[
         int, Meta(ge=1, le=100, description="Frames in a time section. 1 gives the most sections, and separates best.")
     ] = 1
+    emphasis_hz: Annotated[
+        Annotated[float, Meta(ge=100, le=8000)] | None,
+        Meta(description="Bins above this count less in the activations. With null all count alike, as in the paper."),
+    ] = 700.0
 
 
 class ActivationSjdSettings(SjdSettings, frozen=True):
     frame_ms: FrameMs = 128
     iterations: Iterations = 10
     activations: Annotated[
-        Literal["directions", "gcc-nmf"],
+        Literal["directions", "gcc-nmf", "network"],
         Meta(description="What estimates when each source is active, unless `activation_file` says."),
     ] = "directions"
     activation_file: Annotated[

@@ -3,13 +3,13 @@
 It is linear, so it leaves no artefacts. The activations start from the directions and are then free.
 """
 
-from edgebss.batch.diagonalization import Diagonalization, activations_from_shares
+from edgebss.batch.diagonalization import Diagonalization
 from edgebss.batch.method import Separator, Task
 from edgebss.batch.stereo import Positions, SeatedSeparator
 from edgebss.dsp.arrays import Floats
 from edgebss.errors import InputError
 
-HELD_ITERATIONS = 2
+HELD_ITERATIONS = 4
 
 
 def build(task: Task) -> Separator:
@@ -27,7 +27,7 @@ class Sjd(SeatedSeparator):
 
     def split(self, mixture: Floats, positions: Positions) -> Floats:
         field, strengths = self.aimed_field(mixture, positions, self._settings.frame_ms)
-        model = Diagonalization(field, activations_from_shares(field, strengths), self._settings.section_frames)
+        model = Diagonalization(field, strengths, self._settings)
         model.run(HELD_ITERATIONS, free_activations=False)
         model.run(self._settings.iterations, free_activations=True)
         return field.sound(model.images())

@@ -8,7 +8,7 @@ from edgebss.dsp.arrays import Floats
 AUDIBLE_DB = 25
 
 # A logistic regression on `features`, as training/speechiness.py prints it.
-WEIGHTS = (-16.19, 13.73, -4.5, 6.18, -4.29, -0.38, -5.15, -10.91, 4.59, 2.4, 3.67, -1.71, -2.0, 1.63)
+WEIGHTS = (-19.9, 13.29, -4.77, 14.27, -6.55, -1.65, -1.92, 5.46, 2.29, -0.88, 2.38, -3.4, -2.81, 1.51)
 
 
 class Frames:

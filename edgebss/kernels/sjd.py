@@ -7,7 +7,7 @@ part of its weight on x0, then on x1. Bins are innermost.
 
 import math
 
-from edgebss.kernels.declare import F2, F3, f32, inline, kernel
+from edgebss.kernels.declare import F1, F2, F3, f32, inline, kernel
 
 LOADING = 1e-5  # Added to a covariance's diagonal, relative to its trace, so that it can be inverted.
 TINY = 1e-15
@@ -65,10 +65,12 @@ def update_row(covariance: F2, demixing: F3, source: int) -> None:
 
 
 @kernel
-def iterate(sections: F3, demixing: F3, activations: F2, work: F3, covariances: F3, free_activations: int) -> None:
+def iterate(
+    sections: F3, emphasis: F1, demixing: F3, activations: F2, work: F3, covariances: F3, free_activations: int
+) -> None:
     """One update of every row of W, from the sections' correlation matrices X (section, plane, bin).
 
-    With `free_activations`, v (source, section) first becomes the mean over the bins of wᴴ X w.
+    With `free_activations`, v (source, section) first becomes the sum over the bins of emphasis wᴴ X w.
     Then U = mean over the sections of X / v. `work` and `covariances` have the shape of `demixing`.
     """
     count, _, bins = sections.shape
@@ -76,7 +78,8 @@ def iterate(sections: F3, demixing: F3, activations: F2, work: F3, covariances: 
         row, form, covariance = demixing[n], work[n], covariances[n]
         for f in range(bins):
             first, second, real, imaginary = _outer(row, f)
-            form[0, f], form[1, f], form[2, f], form[3, f] = first, second, f32(2) * real, f32(2) * imaginary
+            form[0, f], form[1, f] = emphasis[f] * first, emphasis[f] * second
+            form[2, f], form[3, f] = f32(2) * emphasis[f] * real, f32(2) * emphasis[f] * imaginary
         for plane in range(4):
             for f in range(bins):
                 covariance[plane, f] = f32(0)
@@ -88,7 +91,7 @@ def iterate(sections: F3, demixing: F3, activations: F2, work: F3, covariances: 
                     x, weights = sections[p, plane], work[n, plane]
                     for f in range(bins):
                         total += weights[f] * x[f]
-                activations[n, p] = total / f32(bins)
+                activations[n, p] = total
             weight = f32(1) / (f32(count) * max(activations[n, p], f32(ACTIVATION_FLOOR)))
             for plane in range(4):
                 x, into = sections[p, plane], covariances[n, plane]
