@@ -238,9 +238,9 @@ def cpu(_: argparse.Namespace) -> None:
     def best(work: Callable[[], object]) -> float:
         return 1000 * min(timeit.repeat(work, timer=time.process_time, repeat=9, number=1))
 
-    def for_files(settings: dict[str, object], sound: Array) -> float:
+    def chunked(settings: dict[str, object], sound: Array, chunks: int = 1) -> float:
         enhancer = Enhancer(len(sound), settings)
-        return best(lambda: enhancer.process(sound))
+        return best(lambda: [enhancer.process(chunk) for chunk in sound.reshape(chunks, -1, 2)])
 
     def live(path: SoundPath, sound: Array) -> float:
         def play() -> None:
@@ -252,10 +252,14 @@ def cpu(_: argparse.Namespace) -> None:
 
     for rate in (16_000, 48_000):
         sound = np.column_stack([speech_noise(rate, 1, -35, seed) for seed in (0, 1)]).astype(np.float32)
-        costs = {program: for_files({"program": program}, sound) for program in ("conversation", "classic")}
+        costs = {
+            f"{program}, {how}": chunked({"program": program}, sound, chunks)
+            for program in ("conversation", "classic")
+            for how, chunks in (("files", 1), ("hop by hop", 250))
+        }
         plain = {"program": "bypass"}
-        fitted_too = for_files(plain | {"hearing.audiogram": standard("N3").audiogram}, sound)
-        costs["hearing, files"] = fitted_too - for_files(plain, sound)
+        fitted_too = chunked(plain | {"hearing.audiogram": standard("N3").audiogram}, sound)
+        costs["hearing, files"] = fitted_too - chunked(plain, sound)
         timing = Timing(rate)
         bare = SoundPath(design_hearing(HearingSettings(), rate, timing.block), timing, TapsRing(timing, 4), taps=())
         for name, on in (("idle", False), ("at work", True)):  # It works for ten seconds before it gives up.

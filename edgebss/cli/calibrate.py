@@ -53,7 +53,7 @@ def run(args: argparse.Namespace) -> int:
         calibration = None
     if not args.show:
         if calibration is None or calibration.changed_controls(mixer):  # The levels belong to the old gains.
-            calibration = Calibration(round_trip_ms=calibration and calibration.round_trip_ms, mixer=mixer)
+            calibration = Calibration(round_trip_ms=calibration.round_trip_ms if calibration else None, mixer=mixer)
         with PortAudio() as audio:
             guide = _Guide(audio, config, args)
             for step in args.steps or STEPS:

@@ -26,7 +26,7 @@ def fuse(steps: Sequence[Step]) -> Callable[[], None]:
     table = np.zeros((len(steps), 2 + MAX_SCALARS), np.int64)
     for row, step in zip(table, steps, strict=True):
         function, arrays = ctypes.cast(step.kernel.func, ctypes.c_void_p), step.kernel.args[0]
-        row[: 3 + len(step.sizes)] = (function.value, arrays.value, *step.sizes, 1)
+        row[: 3 + len(step.sizes)] = (function.value or 0, arrays.value, *step.sizes, 1)
     fused = native.bind("sequence.call_each", table)
     vars(fused)["steps"] = steps
     return fused

@@ -11,7 +11,7 @@ from edgebss.hearing.slots import LOUD_DB_SPL, NORMAL_DB_SPL, SOFT_DB_SPL
 
 BANDS_HZ: tuple[Band, ...] = get_args(Band)
 LEVELS_DB_SPL = (SOFT_DB_SPL, NORMAL_DB_SPL, LOUD_DB_SPL)
-NAL_R_SHAPE_DB = {250: -17, 500: -8, 1000: 1, 1500: 1, 2000: -1, 3000: -2, 4000: -2, 6000: -2}
+NAL_R_SHAPE_DB: Thresholds = {250: -17, 500: -8, 1000: 1, 1500: 1, 2000: -1, 3000: -2, 4000: -2, 6000: -2}
 
 
 def nal_r(ear: Thresholds, frequencies_hz: ArrayLike) -> NDArray[np.float64]:

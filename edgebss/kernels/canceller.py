@@ -28,6 +28,7 @@ DRIFT = 6e-7  # A block.
 PROPORTIONAL_DRIFT = 2e-4
 NOISE_WEIGHT = 8.0  # 2 would be right for noise. Speech and music resemble their own past, and need more.
 AUDIBLE_LOOP = 0.03  # The power gain round the loop from which the canceller stays at work.
+TEND_BLOCKS = 2
 STAY_BLOCKS = 5000
 FADE_BLOCKS = 100
 
@@ -125,7 +126,7 @@ def _tend(bins: F2, term: int, shape: F1, dft: F2, inverse: F2, work: F3, drift:
         row[W1_RE] -= spectra[1, k]
         row[W1_IM] -= spectra[1, block + k]
         power = f32(0.5) * (row[W0_RE] ** 2 + row[W0_IM] ** 2 + row[W1_RE] ** 2 + row[W1_IM] ** 2)
-        row[P] += f32(TERMS) * (f32(PROPORTIONAL_DRIFT) * (power - row[P]) + drift * shape[k])
+        row[P] += f32(TERMS * TEND_BLOCKS) * (f32(PROPORTIONAL_DRIFT) * (power - row[P]) + drift * shape[k])
         strongest = max(strongest, power)
     return strongest
 
@@ -182,6 +183,9 @@ def cancel(
     elif not loop[CLIPPED] and age > delay + PARTITIONS:
         _multiply(dft, samples, spectra)
         _adapt(bins, spectra, work[NOISE, 0])
-    strongest = _tend(bins, age % TERMS, shape, dft, inverse, work, f32(DRIFT) * just_howls)
-    loop[CANCEL_BLOCKS] = max(loop[CANCEL_BLOCKS] - 1, STAY_BLOCKS * (strongest > AUDIBLE_LOOP * just_howls))
+    loop[CANCEL_BLOCKS] -= 1
+    if age % TEND_BLOCKS == 0:
+        strongest = _tend(bins, age // TEND_BLOCKS % TERMS, shape, dft, inverse, work, f32(DRIFT) * just_howls)
+        if strongest > AUDIBLE_LOOP * just_howls:
+            loop[CANCEL_BLOCKS] = max(loop[CANCEL_BLOCKS], STAY_BLOCKS)
     state[AGE] += 1

@@ -42,11 +42,11 @@ WATCHING, SHIFTING_DOWN, SHIFTING_UP, DIPPING = range(4)
 # Times are in blocks of 2 ms.
 MEMORY = 0.92  # 25 ms.
 STEADY_SHIFT_HZ, DOWN_HZ, UP_HZ = 7.0, -30.0, 60.0
-SUSPECT_LIKENESS, HOWL_LIKENESS = 0.72, 0.55
+SUSPECT_LIKENESS, HOWL_LIKENESS = 0.7, 0.46
 PATIENCE_BLOCKS = 750  # With a familiar sound.
 RETEST_BLOCKS, LOUD_RETEST_BLOCKS = 10_000, 1000  # In case a howl has passed a test.
 CLIPPING_BLOCKS = 20
-SHIFT_BLOCKS, DIP_BLOCKS = 50, 30
+SHIFT_BLOCKS, DIP_BLOCKS = 45, 30
 FALL_DB, CLIPPED_FALL_DB = 8.0, 12.0  # A bang dies away too, but more slowly.
 CUT_DB, CLIPPED_CUT_DB, DEEPER_DIP_DB, MAX_CUT_DB = 20.0, 45.0, 15.0, 80.0
 RETURN_DB_A_BLOCK, FORGET_DB_A_BLOCK = 0.05, 0.001
@@ -68,7 +68,7 @@ def _outline(samples: F2, stride: int, last: F1, out: F1) -> float:
     scale = f32(math.sqrt(len(out) / lifted))
     for t in range(len(out)):
         out[t] *= scale
-    return power / len(out)
+    return float(power) / len(out)
 
 
 @inline

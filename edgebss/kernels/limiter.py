@@ -53,7 +53,7 @@ def limit(sound: F1, state: D1, readings: D1, channels: int, block: int, blocks:
         samples, over = sound[b * size : (b + 1) * size], 0
         for n in range(size):
             x = samples[n] if abs(samples[n]) < f32(1e30) else f32(0)
-            over += abs(x) > ceiling
+            over += int(abs(x) > ceiling)
             samples[n] = x
         fader, gain = state[FADER], state[GAIN]
         if fader < 1 or state[OPEN] < 1:
@@ -67,8 +67,8 @@ def limit(sound: F1, state: D1, readings: D1, channels: int, block: int, blocks:
             state[HELD] = 0 if peak * sustained > 0.98 * ceiling else state[HELD] + 1
             if state[HELD] > HOLD_BLOCKS:
                 sustained = min(max(sustained * SUSTAINED_RELEASE, min(2 * sustained, 0.01)), 1.0)
-            wanted = min(gain * QUICK_RELEASE, sustained, ceiling / peak)
-            state[GAIN] = _limit(samples, channels, ceiling, gain, wanted)
+            wanted = min(gain * QUICK_RELEASE, sustained, float(ceiling / peak))
+            state[GAIN] = _limit(samples, channels, float(ceiling), gain, wanted)
             state[SUSTAINED] = sustained + SUSTAINED_ATTACK * min(ceiling / peak - sustained, 0.0)
             for n in range(size):
                 samples[n] = max(-ceiling, min(samples[n], ceiling))

@@ -81,7 +81,7 @@ def test_calibrate_leads_through_its_steps_on_a_real_device(tmp_path, calibrate)
     calibration = load_calibration(tmp_path / "calibration.json")
     assert calibration.input_db_spl == pytest.approx(110.5, abs=0.1)
     assert calibration.output_db_spl == 105
-    assert calibration.round_trip_ms == pytest.approx(2 * (CABLE_BLOCKS + 1), abs=0.1)  # PortAudio adds one.
+    assert calibration.round_trip_ms == pytest.approx(2 * CABLE_BLOCKS, abs=0.1)
     assert 0.01 < calibrate.bench.peak < 0.1
 
     unanswered = calibrate("output")
