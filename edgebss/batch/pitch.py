@@ -6,6 +6,7 @@ dyadic scales is a clean pulse train. The paper reads the pitch off its spectrum
 harmonic; we read it off its autocorrelation.
 """
 
+import functools
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +19,7 @@ HOP = 256
 VOICED = 0.6  # The periodicity above which a frame's pitch can be trusted.
 LOWEST_HZ, HIGHEST_HZ = 55, 500
 SCALES = (3, 6, 12)  # In samples: the widths of a Gaussian whose derivative is the wavelet.
+BLOCK, REACH = 32, 3 * max(SCALES)
 THINNING = 4  # The product has little above 2 kHz.
 WINDOW, FFT_SIZE = 192, 288  # In thinned samples.
 OCTAVE_COST = 0.08  # Every multiple of a period is a period too; the shortest must win.
@@ -30,19 +32,25 @@ class Pitch(NamedTuple):
     periodicity: Floats  # 0 for noise or silence, 1 for a steady voice.
 
 
+@functools.cache
+def _wavelet_matrices() -> Floats:
+    """(scale, BLOCK + 2 * REACH, BLOCK): the convolutions of one block, as products, which BLAS does far faster."""
+    scales = np.array(SCALES)[:, None, None]
+    offsets = (np.arange(BLOCK) - np.arange(-REACH, BLOCK + REACH)[:, None]) / scales
+    return (-offsets / scales * np.exp(-0.5 * offsets**2) * (np.abs(offsets) <= 3)).astype(np.float32)
+
+
 def multiscale_product(sound: Floats) -> Floats:
     """Its cube root, which grows in proportion to the sound."""
-    product = np.ones_like(sound)
-    for scale in SCALES:
-        reach = np.arange(-3 * scale, 3 * scale + 1, dtype=np.float32)
-        wavelet = -reach / scale**2 * np.exp(-0.5 * (reach / scale) ** 2)
-        product *= np.convolve(sound, wavelet)[3 * scale : -3 * scale]
-    return np.cbrt(product, out=product)
+    padded = np.pad(sound, (REACH, REACH + -len(sound) % BLOCK))
+    blocks = np.ascontiguousarray(sliding_window_view(padded, BLOCK + 2 * REACH)[::BLOCK])
+    product = (blocks @ _wavelet_matrices()).prod(axis=0).ravel()[: len(sound)]
+    return np.sign(product) * np.exp(np.log(np.abs(product) + np.float32(1e-36)) / 3)  # np.cbrt does not vectorise.
 
 
 def _autocorrelation(frames: Floats, lags: int) -> Floats:
     spectra = np.fft.rfft(frames, FFT_SIZE, norm="ortho")
-    correlation = np.fft.irfft(spectra * spectra.conj())[..., :lags]
+    correlation = np.fft.irfft(spectra * spectra.conj(), norm="ortho")[..., :lags]
     return correlation / (correlation[..., :1] + np.float32(1e-20))
 
 
