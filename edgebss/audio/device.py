@@ -33,6 +33,8 @@ class Device:
     inputs: int
     outputs: int
     rate_hz: int
+    input_latency_s: float = 0.0
+    output_latency_s: float = 0.0
 
     @property
     def card(self) -> int | None:
@@ -62,6 +64,10 @@ class Route:
     @property
     def block(self) -> int:
         return Timing(self.rate_hz).block
+
+    @property
+    def on_jack(self) -> bool:
+        return any(device and device.host == "JACK" for device in (self.capture, self.playback))
 
 
 def same_letters(name: str) -> str:
@@ -115,17 +121,18 @@ def _hushed() -> Iterator[None]:
 
 
 class Stream:
-    """`input_latency_s` and `output_latency_s` are what PortAudio negotiated, each without the block in hand."""
+    """Its latencies are those of the buffers that PortAudio negotiated, without the converters."""
 
     def __init__(self, stream: Any, route: Route) -> None:
         self._stream = stream
-        # For a JACK port that declares no latency, PortAudio's unsigned subtraction gives hours.
-        latencies_s = (stream.get_input_latency(), stream.get_output_latency())
-        self.input_latency_s, self.output_latency_s = (float(value) if 0 < value < 60 else 0.0 for value in latencies_s)
-        # ALSA starts both sides together, so a sample waits one playback buffer. JACK leaves out a period each way.
-        self.round_trip_s = route.block / route.rate_hz + self.output_latency_s
-        if route.capture and route.capture.host == "JACK":
-            self.round_trip_s += route.block / route.rate_hz + self.input_latency_s
+        block_s = route.block / route.rate_hz
+        if route.on_jack:  # There the stream's own figures leave the period out, and can wrap around.
+            self.input_latency_s = max(block_s, route.capture.input_latency_s) if route.capture else 0.0
+            self.output_latency_s = max(block_s, route.playback.output_latency_s) if route.playback else 0.0
+            self.round_trip_s = self.input_latency_s + self.output_latency_s
+        else:  # ALSA starts both sides together, so a sample waits for one playback buffer.
+            self.input_latency_s, self.output_latency_s = stream.get_input_latency(), stream.get_output_latency()
+            self.round_trip_s = block_s + self.output_latency_s
 
     def start(self) -> None:
         try:
@@ -184,7 +191,6 @@ class PortAudio:
     def open(self, route: Route, callback: Callback, *, start: bool = True) -> Stream:
         """Calls `callback` on PortAudio's thread, once a block."""
         devices = [device for device in (route.capture, route.playback) if device]
-        on_jack = devices[0].host == "JACK"
         for device in devices:
             if blocks := route.buffer_blocks or (CARD_BUFFER_BLOCKS if device.card is not None else None):
                 self._pin_buffers(device, ((blocks - 1) * route.block + 0.5) / route.rate_hz)
@@ -199,7 +205,7 @@ class PortAudio:
                     input_device_index=route.capture and route.capture.index,
                     output_device_index=route.playback and route.playback.index,
                     # Asked for a size on JACK, PortAudio holds a whole block back, even where the period is the same.
-                    frames_per_buffer=0 if on_jack else route.block,
+                    frames_per_buffer=0 if route.on_jack else route.block,
                     stream_callback=in_blocks(callback, route.block, self._channels(route), route.microphones),
                     start=False,
                 )
@@ -232,7 +238,8 @@ class PortAudio:
         info = self._host.get_device_info_by_index(index)
         host = self._host.get_host_api_info_by_index(info["hostApi"])["name"].split()[0]
         inputs, outputs = info["maxInputChannels"], info["maxOutputChannels"]
-        return Device(index, str(info["name"]), host, inputs, outputs, round(info["defaultSampleRate"]))
+        latencies_s = info["defaultLowInputLatency"], info["defaultLowOutputLatency"]
+        return Device(index, str(info["name"]), host, inputs, outputs, round(info["defaultSampleRate"]), *latencies_s)
 
     @staticmethod
     def _channels(route: Route) -> int:

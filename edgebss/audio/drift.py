@@ -1,8 +1,10 @@
 """Plays sound from one clock on another, at a constant delay.
 
 A slow control loop bends the reading speed, by at most a fiftieth of a semitone, so that the reader stays a fixed
-distance behind the writer.
+distance behind the writer. That distance grows if the cards keep missing it, and shrinks when they no longer need it.
 """
+
+import math
 
 import numpy as np
 
@@ -14,6 +16,8 @@ TAPS, PHASES = 24, 128
 MAX_BEND = 1e-3
 LOOP_RAD_S = 0.5
 SMOOTHING_S = 0.25
+MAX_DELAY_S = 0.25
+REVIEW_S, SLIPS_TO_GROW = 5.0, 3
 FIRST_FADE_S, LATER_FADE_S = 0.5, 0.01
 
 
@@ -30,6 +34,8 @@ class DriftReader:
         self.slips = 0  # How often it had to jump.
         self.delay = least_delay(Timing(source_hz)) + slack_s * source_hz  # In the source's samples.
         self.position = 0.0
+        self._least_delay, self._source_block = self.delay, Timing(source_hz).block
+        self._reviewed_s, self._recent_slips, self._least_spare = 0.0, 0, math.inf
         self._source_hz, self._output_hz = source_hz, output_hz
         self._block_s = len(self.block) / output_hz
         self._locked = False
@@ -57,14 +63,26 @@ class DriftReader:
                 self._slip()
             self.block.fill(0)
             return self.block
+        self._review(spare=written - end - TAPS // 2)
         gain_step = 1 / (self._fade_s * self._output_hz)
         self._interpolate(self.position, step, self._gain, gain_step, ceiling)
         self._gain = min(1.0, self._gain + gain_step * len(self.block))
         self.position, self._locked = end, True
         return self.block
 
+    def _review(self, spare: float) -> None:
+        self._least_spare = min(self._least_spare, spare)
+        self._reviewed_s += self._block_s
+        if self._reviewed_s >= REVIEW_S:
+            if not self._recent_slips and self._least_spare > self._source_block:
+                self.delay = max(self._least_delay, self.delay - self._source_block / 2)
+            self._reviewed_s, self._recent_slips, self._least_spare = 0.0, 0, math.inf
+
     def _slip(self) -> None:
         self.slips += 1
+        self._recent_slips += 1
+        if self._recent_slips >= SLIPS_TO_GROW:
+            self.delay = min(self.delay + self._source_block, MAX_DELAY_S * self._source_hz)
         if self._gain == 1:
             self._fade_s = LATER_FADE_S
         self._locked, self._gain = False, 0.0

@@ -8,7 +8,7 @@ from edgebss.audio.drift import DriftReader
 RATE, BLOCK, TONE_HZ = 16000, 32, 3000
 
 
-def play(seconds, ppm, output_hz=RATE, stall_s=(0, 0), ceiling=1.0):
+def play(seconds, ppm, output_hz=RATE, stall_s=(0, 0), ceiling=1.0, bursts_until_s=0):
     """The output of a tone, and the delay of each block in ms. Both sides' callbacks come up to 0.3 ms late."""
     ring = np.zeros((256 * BLOCK, 2), np.float32)
     ring[:] = 0.5 * np.sin(2 * np.pi * TONE_HZ * np.arange(len(ring)) / RATE)[:, None]  # A whole number of cycles.
@@ -19,7 +19,8 @@ def play(seconds, ppm, output_hz=RATE, stall_s=(0, 0), ceiling=1.0):
     blocks, delays_ms = [], []
     for now, (reader_late, writer_late) in zip(times.tolist(), late.tolist(), strict=True):
         head = (now + reader_late - writer_late) * RATE * (1 + ppm * 1e-6)
-        blocks.append(reader.read(int(head // BLOCK * BLOCK), head, ceiling)[:, 0].copy())
+        period = 3 * BLOCK if now < bursts_until_s else BLOCK
+        blocks.append(reader.read(int(head // period * period), head, ceiling)[:, 0].copy())
         delays_ms.append(1000 * (now * RATE * (1 + ppm * 1e-6) - reader.position + BLOCK) / RATE)
     return reader, np.concatenate(blocks), np.array(delays_ms)
 
@@ -45,3 +46,10 @@ def test_it_fades_in_and_keeps_under_the_ceiling():
     _, out, _ = play(1, 50, ceiling=0.25)
     assert np.abs(out[:160]).max() < 0.02
     assert np.abs(out).max() == 0.25
+
+
+def test_the_delay_grows_for_a_card_that_comes_in_bursts_and_shrinks_again():
+    reader, _, delays_ms = play(45, 0, bursts_until_s=10)
+    assert 3 <= reader.slips <= 6
+    assert 8 < delays_ms[4500] < 13
+    assert delays_ms[-1] < 7

@@ -6,6 +6,7 @@ import socket
 import struct
 import subprocess
 import time
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -181,3 +182,16 @@ def test_what_would_play_as_noise_is_refused(data, words):
 def test_full_scale_does_not_wrap(sample_format):
     decoded = pcm.decode(pcm.encode(np.array([1, -1, 2], np.float32), sample_format), sample_format, 1)
     np.testing.assert_allclose(decoded[:, 0], [1, -1, 1], atol=1e-4)
+
+
+def test_without_an_output_nothing_is_stored_and_no_network_socket_is_opened(start, looping, tmp_path, monkeypatch):
+    for name in ("ORT_DISABLE_TELEMETRY", "XDG_CACHE_HOME", "CI"):
+        monkeypatch.delenv(name, raising=False)
+    (tmp_path / "home").mkdir()
+    daemon = start({**looping, "program": "conversation"}, env={"HOME": str(tmp_path / "home")}, cwd=tmp_path / "home")
+    pids = [daemon.process.pid, *daemon.listen(0.5)["pids"].values()]
+    tables = "".join(Path(f"/proc/net/{kind}").read_text() for kind in ("tcp", "udp"))
+    on_the_network = {f"socket:[{line.split()[9]}]" for line in tables.splitlines()}
+    assert not on_the_network & {link.resolve().name for pid in pids for link in Path(f"/proc/{pid}/fd").iterdir()}
+    daemon.close()
+    assert not list((tmp_path / "home").iterdir())

@@ -2,7 +2,7 @@
 # Runs inside the container of .ci/system: installs edgebss for real, and puts the service through its life.
 set -Eeuo pipefail
 [[ $(systemd-detect-virt --container) == systemd-nspawn ]] || exit 1
-trap 'echo "FAILED at line $LINENO: $BASH_COMMAND"; journalctl -n 40 -u "edgebss*" -u card --no-pager' ERR
+trap 'echo "FAILED at line $LINENO: $BASH_COMMAND"; journalctl -n 40 -u "edgebss*" --no-pager; edgebss ctl' ERR
 export PIP_NO_INDEX=1 PIP_FIND_LINKS=/wheels PIP_QUIET=1
 config=/etc/edgebss/config.yaml
 
@@ -30,11 +30,24 @@ sleep 12
 is 0 unit NRestarts
 echo "ok: installed; without a card it is ready, waits past the watchdog's period, and says: $(unit StatusText)"
 
+systemd-analyze security --threshold=20 edgebss | tail -n 1
+
+if ! grep -q 'realtime priority *80' "/proc/$(unit MainPID)/limits"; then
+    is 80 unit LimitRTPRIO
+    echo "note: this host lets nobody raise a resource limit, so CAP_SYS_NICE stands in for LimitRTPRIO"
+    mkdir /run/systemd/system/edgebss.service.d
+    printf '%s\n' '[Service]' {CapabilityBoundingSet,AmbientCapabilities}=CAP_SYS_NICE \
+        >/run/systemd/system/edgebss.service.d/nice.conf
+    systemctl daemon-reload
+    systemctl restart edgebss
+fi
+
 # JACK is not real-time here, so any priority is the daemon's own doing.
 systemd-run -q --unit=card --uid=edgebss jackd --no-realtime -S -t 200 -d dummy -r 16000 -p 32
 eventually is running status '["state"]'
 threads=$(for pid in $(unit MainPID) $(status '["pids"].values()' | tr -c 0-9 ' '); do ls "/proc/$pid/task"; done)
-[[ $(for thread in $threads; do chrt -p "$thread"; done | grep -c SCHED_FIFO) == 1 ]]
+policies=$(for thread in $threads; do chrt -p "$thread"; done)
+is 1 grep -c SCHED_FIFO <<<"$policies"
 is edgebss stat -c %U "/proc/$(unit MainPID)/task"
 echo "ok: it finds the card, not as root, and one of its $(wc -w <<<"$threads") threads is real-time"
 
@@ -64,8 +77,6 @@ eventually is 2 unit NRestarts
 eventually is running status '["state"]'
 is -9.0 status '["volume_db"]'
 echo "ok: the watchdog and a kill both end in a restart, at the same volume"
-
-systemd-analyze security --threshold=20 edgebss | tail -n 1
 
 /opt/edgebss/venv/bin/python -c "
 import edgebss, soundfile
