@@ -1,6 +1,7 @@
 """What a separated source is like: its level, when it is active, its pitch and its kind."""
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from edgebss.batch import pitch, speechiness
 from edgebss.batch.method import RATE
@@ -9,6 +10,7 @@ from edgebss.dsp.arrays import Floats
 BLOCK = 800
 BELOW_OWN_PEAKS = 10 ** (-30 / 10)
 BELOW_MIXTURE = 10 ** (-15 / 10)  # Anything fainter is taken for what leaks from the other sources.
+RINGING_BLOCKS = 8  # Their reverberation leaks most, so the mixture's level is held this long.
 SHORTEST_PAUSE_S, SHORTEST_ACTIVITY_S = 0.3, 0.1
 HIGH_VOICE_HZ = 160
 
@@ -28,7 +30,8 @@ class Description:
         whole = both.shape[1] // BLOCK * BLOCK
         blocks, self._unfinished = both[:, :whole].reshape(2, -1, BLOCK), both[:, whole:].copy()
         own, everything = np.vecdot(blocks, blocks) / BLOCK
-        self._powers.append(np.where(own > BELOW_MIXTURE * everything, own, 0))
+        recent = sliding_window_view(np.pad(everything, (RINGING_BLOCKS, 0)), RINGING_BLOCKS)[1:].max(axis=1)
+        self._powers.append(np.where(own > BELOW_MIXTURE * recent, own, 0))
         self._energy += float(np.square(source, dtype=np.float64).sum())
         self._length += len(source)
         if (weight := float(self._powers[-1].sum(dtype=np.float64))) > 0:

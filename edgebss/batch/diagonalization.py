@@ -67,6 +67,8 @@ def _emphasis(bins: int, corner_hz: float | None) -> Floats:
 
 def _masked_powers(field: Field, strengths: Floats, emphasis: Floats) -> Floats:
     """The power of each source in each frame: the whitened mixture under its squared share (equation 14)."""
-    shares = strengths / (strengths.sum(axis=0) + np.float32(1e-20))
-    shares *= shares
-    return np.vecdot(shares, (field.planes[:, 0] + field.planes[:, 1]) * emphasis)
+    total = strengths.sum(axis=0)
+    total += 1e-20
+    powers = field.planes[:, 0] + field.planes[:, 1]
+    powers *= emphasis
+    return np.array([np.vecdot(np.square(strength / total), powers) for strength in strengths])

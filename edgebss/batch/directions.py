@@ -106,7 +106,7 @@ class Lead(Cue):
     def __init__(self, spacing_cm: float) -> None:
         self.reach = float(np.ceil(1.07 * crossing_time_s(max(spacing_cm, 100)) * RATE))
         self.stft = HannStft(256 if self.reach < 64 else 512, HOP)
-        self._grid = np.arange(-self.reach, self.reach + SEARCH_STEP / 2, SEARCH_STEP, np.float32)
+        self._grid = np.arange(-self.reach, self.reach + SEARCH_STEP / 2, SEARCH_STEP, dtype=np.float32)
         self._search = self.steering(self._grid, self.stft.bins).view(np.float32).T.copy()
 
     def measure(self, spectra: Complexes) -> Complexes:
@@ -178,7 +178,7 @@ class Balance(Cue):
         return np.outer(np.radians(90 - 10 * positions), np.ones(bins, np.float32))
 
 
-def _prominence(histogram: Floats, top: int) -> float:
+def _prominence(histogram: np.ndarray, top: int) -> float:
     """How far a peak stands above the highest saddle that joins it to a higher one."""
     saddle = 0.0
     for side in (histogram[top:], histogram[top::-1]):

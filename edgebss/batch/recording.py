@@ -30,7 +30,7 @@ class Recording:
         products = np.zeros((channels, channels))
         for chunk in chunks():
             self.length += len(chunk)
-            self.bad_samples += chunk.size - np.count_nonzero(np.abs(chunk) <= LARGEST_SAMPLE)
+            self.bad_samples += chunk.size - int(np.count_nonzero(np.abs(chunk) <= LARGEST_SAMPLE))
             # Differences, so that an offset or a rumble that both channels share does not hide the rest.
             step = max(rate // RATE, 1)
             changes = np.diff(_clean(chunk[::step]).astype(np.float64), axis=0)

@@ -69,5 +69,10 @@ class Run:
 
 def _normalised(piece: Floats) -> tuple[Floats, float]:
     """The piece at an RMS of 1, and its RMS, which is 0 for silence."""
-    level = float(np.sqrt(np.square(piece, dtype=np.float64).mean()))
-    return (piece / level, level) if level > 1e-30 else (np.zeros_like(piece), 0.0)
+    peak = float(max(piece.max(), -piece.min()))
+    if peak < 1e-30:
+        return np.zeros_like(piece), 0.0
+    scaled = piece / peak  # The squares of the samples themselves might not fit a float32.
+    level = float(np.sqrt(np.vdot(scaled, scaled) / piece.size))
+    scaled /= level
+    return scaled, level * peak

@@ -18,7 +18,7 @@ Iterations = Annotated[int, Meta(ge=1, le=2000, description="How often the updat
 
 class SjdSettings(Settings, frozen=True):
     frame_ms: FrameMs = 256
-    iterations: Iterations = 20
+    iterations: Iterations = 12
     section_frames: Annotated[
         int, Meta(ge=1, le=100, description="Frames in a time section. 1 gives the most sections, and separates best.")
     ] = 1

@@ -34,7 +34,7 @@ class Stft:
         window = self._window * np.float32(self.size)
         for row in np.ndindex(samples.shape[:-1]):
             padded[self._lead : self._lead + length] = samples[row]
-            np.fft.rfft(frames * window, norm="forward", out=spectra[row])
+            np.fft.rfft(frames * window, norm="forward", out=spectra[row])  # type: ignore[arg-type]
         return spectra
 
     def inverse(self, spectra: Complexes, length: int) -> Floats:

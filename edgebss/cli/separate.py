@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 NICENESS = 10
+M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -42,6 +43,7 @@ def run(args: argparse.Namespace) -> int:
     plan = plan_folders(find_inputs(args.inputs), args.output)
     os.nice(max(NICENESS - os.nice(0), 0))  # The threads that follow inherit it.
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that the drafts are removed.
+    _keep_freed_memory()
     jobs = min(args.jobs, len(os.sched_getaffinity(0)))
     exit_code = 0
     with (
@@ -58,6 +60,15 @@ def run(args: argparse.Namespace) -> int:
             else:
                 print(f"{plan[source]}: {_summary(report)}{' (already done)' if resumed else ''}", flush=True)
     return exit_code
+
+
+def _keep_freed_memory() -> None:
+    """glibc would hand every large array back to the kernel, and a quarter of our time would go on page faults."""
+    import ctypes
+
+    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
+        mallopt(M_MMAP_THRESHOLD, 32 << 20)
+        mallopt(M_TRIM_THRESHOLD, 256 << 20)
 
 
 def _summary(report: dict[str, Any]) -> str:

@@ -49,7 +49,7 @@ def test_the_stft_gives_any_length_back(length, sizes):
     np.testing.assert_allclose(stft.inverse(stft(sound), length), sound, atol=1e-5)
 
 
-def test_nmf_lowers_the_divergence_and_sparsity_thins_the_weights():
+def test_nmf_lowers_the_divergence_and_heeds_sparsity():
     rng = np.random.default_rng(0)
     target = (rng.random((60, 4)) ** 4 @ rng.random((4, 40)) ** 4 + 1e-3).astype(np.float32)
     models = [np.matmul(*factorise(target, 8, iterations)) for iterations in (1, 5, 20, 100)]
