@@ -6,7 +6,7 @@ from typing import Any
 
 from edgebss.audio.recorder import MAX_EVENTS, Recorder
 from edgebss.config.service import FileOutput
-from edgebss.daemon.output import RingOutput
+from edgebss.daemon.output import RingOutput, readable
 from edgebss.daemon.shared import DROPOUT_AT, DROPOUTS, LOST, TAP_COLUMNS, SharedMemory
 from edgebss.dsp.arrays import Floats
 
@@ -24,8 +24,19 @@ class RecordingOutput(RingOutput):
         self._recorder: Recorder | None = None
         self._retry_at = 0.0
 
-    def switch(self, on: bool) -> None:
-        self.wanted, self._retry_at = on, 0.0
+    def switch(self, on: bool, shared: SharedMemory | None = None) -> None:
+        """Starts or stops at the present sample, however far behind the disk is."""
+        was_on, self.wanted, self._retry_at = self.wanted, on, 0.0
+        if not on:
+            self.problem = None
+        if shared and on and not was_on:
+            self.attach(shared, readable(shared))
+        elif shared and not on:
+            self.detach(readable(shared))
+
+    def attach(self, shared: SharedMemory, position: int) -> None:
+        if self.wanted:
+            super().attach(shared, position)
 
     def describe(self, settings: dict[str, Any]) -> None:
         """What differs from the last time goes into the sidecar as a change."""
@@ -44,15 +55,13 @@ class RecordingOutput(RingOutput):
     def begin(self, shared: SharedMemory) -> None:
         tracks = {tap: columns.stop - columns.start for tap, columns in self._columns.items()}
         self._recorder = Recorder(self.settings, shared.timing.rate, tracks)
+        self._changes.clear()
         self._counters = shared.counters
         self._dropouts, self._lost = int(shared.counters[DROPOUTS]), int(shared.counters[LOST])
 
     def write(self, samples: Floats, position: int, skipped: int) -> None:
         assert self._recorder
-        if not self.wanted:
-            self.end()
-            self.problem = None
-        elif time.monotonic() >= self._retry_at:
+        if time.monotonic() >= self._retry_at:
             self._recorder.settings_in_force = self._in_force
             try:
                 if skipped:

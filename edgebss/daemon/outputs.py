@@ -70,6 +70,10 @@ class Outputs:
         for output in self.running.values():
             output.detach(position)
 
+    def record(self, on: bool) -> None:
+        for recorder in self.recorders:
+            recorder.switch(on, self._shared)
+
     def slowest(self, default: int) -> int:
         return min((at for output in self.running.values() if (at := output.position) is not None), default=default)
 

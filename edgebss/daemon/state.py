@@ -11,6 +11,7 @@ from typing import Annotated
 import msgspec
 
 from edgebss.hearing.settings import MAX_VOLUME_DB, MIN_VOLUME_DB
+from edgebss.hearing.stored import store
 
 log = logging.getLogger(__name__)
 
@@ -55,14 +56,9 @@ class StateStore:
             state = self._state
             if state == self._saved or not self.owned:
                 return
-            draft = self._directory / ".state.part"
             try:
                 for name in COPIES:
-                    with draft.open("wb") as file:
-                        file.write(msgspec.json.encode(state))
-                        file.flush()
-                        os.fsync(file.fileno())
-                    draft.replace(self._directory / name)
+                    store(self._directory / name, state)
                 self._saved, self.problem = state, None
             except OSError as error:
                 self.problem = f"cannot save volume and mute in {self._directory}: {error.strerror}"

@@ -231,8 +231,7 @@ class Supervisor:
                     raise InputError("there is nothing to record into: add `{type: file}` to the config's outputs")
                 self._record = self._switched(value, self._is_recording)
                 self._store.update(recording_stopped=not self._record)
-                for recorder in self._outputs.recorders:
-                    recorder.switch(self._record)
+                self._outputs.record(self._record)
         if command.name != "status":
             self._describe_settings(self._outputs.running)
 

@@ -163,7 +163,7 @@ def test_recording_waits_for_the_command(start, looping, tmp_path):
     daemon.do("record off")
     daemon.wait(lambda status: not status["outputs"][0]["file"])
     raw = recorded(tmp_path / "out", "raw")
-    assert len(raw) > 1000
+    assert len(raw) >= 0.19 * 16000
     np.testing.assert_array_equal(raw, np.resize(np.roll(syllables(1), -offset_in(syllables(1), raw), 0), raw.shape))
 
 

@@ -65,11 +65,12 @@ def test_a_power_cut_at_any_moment_loses_under_a_second(tmp_path, monkeypatch):
 
 def test_a_kill_leaves_a_private_recording_that_opens(start, looping, tmp_path):
     daemon = start({**looping, "outputs": [{"type": "file", "directory": "out", "min_free_mb": 0}]}, umask=0)
-    pids = daemon.listen(1.5)["pids"]
+    pids = daemon.wait()["pids"]
+    until(lambda: any(path.stat().st_size > 1.5 * 32000 for path in tmp_path.glob("out/*.wav")))
     daemon.process.kill()
     daemon.process.wait()
     (path,) = (tmp_path / "out").glob("*.wav")
-    assert frames_by_wave(path) > max(0, (path.stat().st_size - 44) // 2 - 16000)
+    assert frames_by_wave(path) > (path.stat().st_size - 44) // 2 - 16000
     assert {file.stat().st_mode & 0o777 for file in path.parent.glob("edgebss-*")} == {0o640}
     assert path.parent.stat().st_mode & 0o777 == 0o750
     until(lambda: not any(map(is_running, pids.values())))
