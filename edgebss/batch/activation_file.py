@@ -42,10 +42,14 @@ def _read(path: Path) -> np.ndarray:
         if path.stat().st_size > MAX_BYTES:
             raise InputError(f"{path} is larger than the limit of {MAX_BYTES // 10**6} MB")
         with path.open(encoding="utf-8-sig", newline="") as file:
-            rows = csv.reader(file, skipinitialspace=True)
+            start = file.read(1000)
+            file.seek(0)
+            rows = csv.reader(file, delimiter=max(";\t,", key=start.count), skipinitialspace=True)
             for index, cells in enumerate(row for row in rows if "".join(row).strip()):
                 if index == 0 and cells[0].strip()[:1].isalpha():
                     continue
+                while not cells[-1].strip():
+                    cells.pop()
                 width = width or len(cells)
                 values.extend(_numbers(cells, width, values[-width] if values else -1.0, f"{path}:{rows.line_num}"))
     except OSError as error:
@@ -58,7 +62,7 @@ def _read(path: Path) -> np.ndarray:
 
 
 def _numbers(cells: list[str], width: int, last_time: float, place: str) -> list[float]:
-    layout = f"a row is the time in seconds and the powers of 2 to {MAX_SOURCES} sources, with commas between"
+    layout = f"a row is the time in seconds and the powers of 2 to {MAX_SOURCES} sources, with points for decimals"
     try:
         numbers = [float(cell) for cell in cells]
     except ValueError:

@@ -33,6 +33,9 @@ def test_on_and_off_is_enough(tmp_path):
     "text",
     [
         PLAIN,
+        PLAIN.replace(",", ";"),
+        PLAIN.replace(",", "\t"),
+        PLAIN.replace("\n", ",\n"),
         "\ufeff" + PLAIN,
         PLAIN.replace("\n", "\r\n"),
         "\nseconds,Zoë,B\n" + PLAIN + ",,\n\n",
@@ -49,7 +52,7 @@ def test_a_file_as_people_save_it_reads_the_same(tmp_path, text):
     ("content", "message"),
     [
         (b"", "no activations"),
-        (b"0;1;0\n", "commas"),
+        (b"0;1,5;0\n", "points for decimals"),
         (b"0,1\n", "2 columns"),
         (b"0,1,1\n1,1,1,1\n", ":2: 4 columns"),
         (b"0,1,1\n0,1,1\n", "must rise"),
