@@ -107,6 +107,7 @@ def memory(folder: Path, keep: Keep, args: argparse.Namespace) -> None:
     """An hour of sound through a pipe, as fast as it goes, with MQTT and recording."""
     broker = keep(Broker(folder)).start()
     config = {"capture": "stdin", "outputs": [{**broker.output, "audio": True}, RECORDING]}
+    config["analysis"] = {"hop_ms": 8, "lag_ms": 16}  # The quickest through a pipe.
     daemon = keep(Daemon(folder, config, stdin=subprocess.PIPE))
     sound = speech(16_000)
     data, fed_s = pcm.encode(sound, "s16"), 0.0

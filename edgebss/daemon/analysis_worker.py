@@ -78,11 +78,12 @@ def _obey(order: Analyse | Steer, descriptor: int | None, follower: Follower | N
     if descriptor is None:
         Analysis(settings, order.rate_hz, TapsRing(timing, 2))
         return follower
+    if order.urgent:
+        realtime.favour_analysis()
     return Follower(settings, SharedMemory(timing, descriptor))
 
 
 def work(link: Link, bell: int, done: int) -> None:
-    realtime.favour_analysis()
     follower = None
     report_at = 0.0
     while True:

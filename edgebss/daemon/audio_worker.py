@@ -91,7 +91,7 @@ def _feed(
 
     def run(block: Floats) -> None:
         nonlocal due
-        while counters[ANALYSED] < engine.blocks // timing.hop_blocks:
+        while counters[ANALYSED] < (engine.blocks + 1 - timing.lag_blocks) // timing.hop_blocks:
             os.eventfd_read(done)
         while is_pipe and engine.blocks * timing.block >= counters[ALLOWED]:
             time.sleep(0.005)

@@ -28,6 +28,7 @@ class AnalysisKeeper:
         self.heard = Heard()
         self.problem: str | None = None
         self.restarts = 0
+        self.urgent = False
         self._descriptors = descriptors
         self._shared: SharedMemory | None = None
         self.worker = Worker("analyse", analysis_worker.work, descriptors)
@@ -70,7 +71,7 @@ class AnalysisKeeper:
 
     def _request(self, settings: LiveSettings, steering: Steer, shared: SharedMemory | None) -> None:
         rate_hz, descriptor = (shared.timing.rate, shared.file.fileno()) if shared else (TRIAL_RATE_HZ, None)
-        self.worker.request(Analyse(settings, steering, rate_hz), descriptor)
+        self.worker.request(Analyse(settings, steering, rate_hz, self.urgent), descriptor)
 
     def _wait(self) -> None:
         if self.worker.gone:

@@ -53,6 +53,7 @@ class Analyse(Struct):
     settings: LiveSettings
     steering: Steer  # Takes the place of the same three settings.
     rate_hz: int
+    urgent: bool  # A device does not wait for the analysis, as a file does.
 
 
 class Heard(Struct):

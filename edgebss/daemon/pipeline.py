@@ -151,6 +151,7 @@ class Pipeline:
             fitting.follow_mixer()  # Its files are not read again: a reload may have just refused them.
         else:
             fitting = self.caretaker.fitting = Fitting(config, timing, state_directory(config.service))
+        self.analysis.urgent = isinstance(config.capture, DeviceCapture)
         self.analysis.configure(self.analysis.settings, self.analysis.steering, shared)
         self.opened, self.shared, self.design = opened, shared, fitting.design
         self._outputs.attach(shared)

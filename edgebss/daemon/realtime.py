@@ -6,10 +6,13 @@ import gc
 import mmap
 import os
 import re
+import struct
 from pathlib import Path
 
 AUDIO_PRIORITY = 45  # Under the interrupt threads, at 50, that deliver the sound.
-ANALYSIS_NICE = -15
+ANALYSIS_NICE, ANALYSIS_SLICE_NS = -15, 500_000
+SCHED_SETATTR = {"x86_64": 314, "aarch64": 274}
+SCHED_ATTR = struct.Struct("IIQiIQQQ")  # Size, policy, flags, nice, priority, slice, deadline, period.
 MCL_CURRENT, MCL_ONFAULT = 1, 4
 
 
@@ -39,8 +42,13 @@ def adopt_audio_thread() -> None:
 
 
 def favour_analysis() -> None:
+    """Not real-time, but quick to be woken: from Linux 6.12 a short time slice gets the processor sooner."""
     with contextlib.suppress(PermissionError):
         os.setpriority(os.PRIO_PROCESS, 0, ANALYSIS_NICE)
+    if os.sched_getscheduler(0) == os.SCHED_OTHER:
+        nice = os.getpriority(os.PRIO_PROCESS, 0)
+        attributes = SCHED_ATTR.pack(SCHED_ATTR.size, os.SCHED_OTHER, 0, nice, 0, ANALYSIS_SLICE_NS, 0, 0)
+        ctypes.CDLL(None).syscall(SCHED_SETATTR[os.uname().machine], 0, attributes, 0)
 
 
 def has_realtime_thread(pid: int) -> bool:

@@ -36,12 +36,17 @@ def through_pipes(start, config, data):
     return daemon, out
 
 
-@pytest.mark.parametrize(("rate", "channels", "length"), [(16000, 2, 20011), (44100, 1, 9001), (16000, 2, 0)])
-def test_a_pipe_gives_the_samples_of_enhance(start, rate, channels, length):
+@pytest.mark.parametrize(
+    ("rate", "channels", "length", "analysis"),
+    [(16000, 2, 20011, {}), (44100, 1, 9001, {}), (16000, 2, 9000, {"hop_ms": 8, "lag_ms": 10}), (16000, 2, 0, {})],
+)
+def test_a_pipe_gives_the_samples_of_enhance(start, rate, channels, length, analysis):
     sound = syllables(2, rate)[:length, :channels]
-    daemon, out = through_pipes(start, {"outputs": [FLOATS_OUT]}, wav_bytes(sound, rate))
+    daemon, out = through_pipes(start, {"outputs": [FLOATS_OUT], "analysis": analysis}, wav_bytes(sound, rate))
     assert daemon.process.returncode == 0, daemon.log
-    np.testing.assert_allclose(np.frombuffer(out, "<f4"), edgebss.enhance(sound, rate), atol=1e-6)
+    np.testing.assert_allclose(
+        np.frombuffer(out, "<f4"), edgebss.enhance(sound, rate, {"analysis": analysis}), atol=1e-6
+    )
 
 
 def test_a_slow_reader_of_a_long_pipe_loses_nothing(start, tmp_path):
