@@ -205,7 +205,7 @@ def haspi(args: argparse.Namespace) -> None:
 
     for system in args.systems:
         process = ours(*system.split("+")) if "+" in system else lambda mix, _: np.convolve(mix[:, 0], taps, "same")
-        for suite in ("talker", "cafe"):
+        for suite in args.suites:
             scores = [
                 haspi_v2(
                     reference[2 * RATE :], RATE, process(mix, aim)[2 * RATE :].astype(float), RATE, audiogram, 100
@@ -279,7 +279,8 @@ def main() -> None:
     parser.add_argument("parts", nargs="+", choices=PARTS)
     parser.add_argument("--corpus", type=Path, help="a folder with speech/, music/ and noise/")
     parser.add_argument("--scenes", type=Path, help="a folder of the suites talker, cafe and quiet")
-    parser.add_argument("--systems", nargs="+", default=["nal-r", "conversation+nal-r", "conversation+fig6"])
+    parser.add_argument("--systems", nargs="+", default=["nal-r", "conversation+fig6"], help="for haspi")
+    parser.add_argument("--suites", nargs="+", default=["talker", "cafe"], help="for haspi")
     args = parser.parse_args()
     for part in args.parts:
         print(f"== {part}")

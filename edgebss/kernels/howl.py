@@ -73,14 +73,17 @@ def _outline(samples: F2, stride: int, last: F1, out: F1) -> float:
 
 @inline
 def _correlate(now: F1, past: F1, likeness: F1, threshold: f32) -> bool:
-    """The running correlation at every lag, from every other sample. Returns whether any is above the threshold."""
+    """The running correlation at every lag, and whether any is above the threshold.
+
+    It takes half the samples, unevenly, since even steps would double the figure for a tone of 4 kHz.
+    """
     groups = len(now) // 8
     weight = f32((1 - MEMORY) / (4 * groups))
     for group in range(groups):
         at, kept = 8 * group, f32(MEMORY if group == 0 else 1)
-        a, b, c, d, row = now[at], now[at + 2], now[at + 4], now[at + 6], past[at:]
+        a, b, c, d, row = now[at], now[at + 1], now[at + 3], now[at + 6], past[at:]
         for lag in range(len(likeness)):
-            product = a * row[lag] + b * row[lag + 2] + c * row[lag + 4] + d * row[lag + 6]
+            product = a * row[lag] + b * row[lag + 1] + c * row[lag + 3] + d * row[lag + 6]
             likeness[lag] = kept * likeness[lag] + weight * product
     above = False
     for lag in range(len(likeness)):

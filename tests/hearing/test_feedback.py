@@ -83,7 +83,7 @@ def melody():
 
 
 @pytest.mark.parametrize("with_audiogram", [False, True])
-@pytest.mark.parametrize("sound", ["440", "1000", "3100", "melody", "speech"])
+@pytest.mark.parametrize("sound", ["440", "1000", "4000", "melody", "speech"])
 def test_tones_music_and_speech_are_left_alone(tmp_path, sound, with_audiogram):
     settings = fitting(tmp_path, BISGAARD["N3"]) if with_audiogram else HearingSettings()
     if sound.isdecimal():
