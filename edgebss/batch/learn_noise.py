@@ -1,16 +1,25 @@
 """Learns a noise profile: the atoms of a recording of noise alone, as the live analysis sees it."""
 
+from collections.abc import Iterator
+from pathlib import Path
+
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from edgebss.audio.files import SoundReader
 from edgebss.batch.nmf import factorise
 from edgebss.dsp.arrays import Floats
+from edgebss.errors import InputError
 from edgebss.live.cues import WIDTH
 from edgebss.live.noise_profile import unit_sum
 from edgebss.live.timing import Timing
 
 PROFILE_ATOMS = 24
 ITERATIONS = 60
+FRAME_S = 0.016
+LEAST_S = 0.5
+MOST_FRAMES = 8000  # A longer recording is sampled, so that time and memory stay bounded.
+LOUDEST_SAMPLE = 1e6
 
 
 def live_magnitudes(samples: Floats, rate: int) -> Floats:
@@ -20,10 +29,37 @@ def live_magnitudes(samples: Floats, rate: int) -> Floats:
     magnitudes = np.zeros((count, WIDTH), np.float32)
     if count:
         frames = sliding_window_view(samples, timing.frame)[:: timing.hop][: 2 * count]
-        spectra = np.fft.rfft((frames - frames.mean(axis=1, keepdims=True)) * timing.analysis_window())[:, :WIDTH]
+        windowed = (frames - frames.mean(axis=1, keepdims=True)) * timing.analysis_window()
+        spectra = np.fft.rfft(windowed, norm="ortho")[:, :WIDTH]
         power = spectra.real**2 + spectra.imag**2
-        magnitudes[:, : power.shape[1]] = np.sqrt((power[0::2] + power[1::2]) / 2)
+        magnitudes[:, : power.shape[1]] = np.sqrt((power[0::2] + power[1::2]) * (timing.frame / 2))
     return magnitudes
+
+
+def _sounding_frames(paths: list[Path], channels: tuple[int, ...] | None) -> Iterator[Floats]:
+    """The louder microphone's magnitudes, piece by piece, without silence and bad samples."""
+    for path in paths:
+        with SoundReader(path, channels) as reader:
+            for chunk in reader.chunks(2 * reader.rate):
+                chunk[~(np.abs(chunk) < LOUDEST_SAMPLE)] = 0
+                magnitudes = live_magnitudes(chunk[:, chunk.std(axis=0).argmax()], reader.rate)
+                yield magnitudes[magnitudes[:, 3:].mean(axis=1) > 1e-6]
+
+
+def read_magnitudes(paths: list[Path], channels: tuple[int, ...] | None) -> Floats:
+    """Up to MOST_FRAMES frames, drawn evenly from all of the recordings."""
+    rng, kept, lots = np.random.default_rng(0), np.zeros((0, WIDTH), np.float32), np.zeros(0)
+    for frames in _sounding_frames(paths, channels):
+        kept, lots = np.concatenate([kept, frames]), np.concatenate([lots, rng.random(len(frames))])
+        if len(kept) > MOST_FRAMES:
+            drawn = np.argsort(lots)[:MOST_FRAMES]
+            kept, lots = kept[drawn], lots[drawn]
+    if len(kept) * FRAME_S < LEAST_S:
+        raise InputError(
+            f"{', '.join(map(str, paths))}: only {len(kept) * FRAME_S:.1f} s is not silence. "
+            f"A profile needs {LEAST_S} s of the noise, and 10 s or more is better."
+        )
+    return kept
 
 
 def learn_profile(magnitudes: Floats) -> Floats:

@@ -4,15 +4,18 @@ import math
 
 from edgebss.kernels.declare import C2, F1, F2, f32, inline, kernel
 from edgebss.kernels.maths import clamp, log, sigmoid
-from edgebss.kernels.rows import fill, follow, peak, project, total
+from edgebss.kernels.rows import dot, fill, follow, peak, project, total
 from edgebss.kernels.voice import quadratic
 
 # The rows of `memory`. The first three sum the frames since the last update.
 POWER, REAL, IMAGINARY, RECENT, RECENT_REAL, RECENT_IMAGINARY, WEIGHT, ANGULAR, WORK = range(9)
 LATELY, USUALLY, ANY_SOUND, VOICENESS = range(9, 13)  # For each direction.
-VOICE, VOICE_LATELY, HEIGHT, MASS, MARGIN, AGREEMENT, FAMILIAR, SIDEWAYS, COHERENCE, STEADY, VOICE_LONG = range(1, 12)
+VOICE, VOICE_LATELY, HEIGHT, CARRIES, MARGIN, AGREEMENT, FAMILIAR, SIDEWAYS, COHERENCE, STEADY, VOICE_LONG = range(
+    1, 12
+)
 CHARACTER, HABITUAL, VOICE_SHARE, TREBLE = range(12, 16)
-SINE, TRUST, LEVEL = range(3)  # What `heard` holds.
+BEARING, TRUST, LEVEL_DB, ODDS, CLARITY, SECOND_BEARING, SECOND_TRUST = range(7)  # What `heard` holds.
+VOICED_BINS = 64
 
 
 @inline
@@ -34,7 +37,12 @@ def angular_spectrum(memory: F2, phases: F1, steering: F2, emphasis: F1, angular
     echoes, which come after the direct sound, have little say.
     """
     power, recent, weight = memory[POWER], memory[RECENT], memory[WEIGHT]
-    real, imaginary, old_real, old_imaginary = memory[REAL], memory[IMAGINARY], memory[RECENT_REAL], memory[RECENT_IMAGINARY]
+    real, imaginary, old_real, old_imaginary = (
+        memory[REAL],
+        memory[IMAGINARY],
+        memory[RECENT_REAL],
+        memory[RECENT_IMAGINARY],
+    )
     cosines, sines = phases[: len(power)], phases[len(power) :]
     for k in range(len(power)):
         weight[k] = emphasis[k] * max(f32(0), f32(1) - f32(1.3) * (recent[k] + f32(1e-16)) / (power[k] + f32(1e-16)))
@@ -44,6 +52,17 @@ def angular_spectrum(memory: F2, phases: F1, steering: F2, emphasis: F1, angular
         cosines[k], sines[k] = re * unit, im * unit
     project(steering, phases, angular)
     return total(weight)
+
+
+@inline
+def _carries_voice(memory: F2, steering: F2, best: int) -> float:
+    """Whether the loud bins under 2 kHz, which are what the voice detector mostly heard, agree with this bearing."""
+    real, imaginary, width = memory[REAL, 8:VOICED_BINS], memory[IMAGINARY, 8:VOICED_BINS], memory.shape[1]
+    here = top = mean = 0.0
+    for index in range(best % 2, len(steering), 2):
+        score = dot(real, steering[index, 8:]) + dot(imaginary, steering[index, width + 8 :])
+        here, top, mean = score if index == best else here, max(top, score), mean + 2 * score / len(steering)
+    return max(-2.0, 1.5 - 3 * math.sqrt((top - here) / (abs(top - mean) + 1e-20)))
 
 
 @inline
@@ -66,9 +85,9 @@ def take_bearing(
     cues[0], cues[VOICE] = 1, voice
     cues[VOICE_LATELY] += 0.2 * (voice - cues[VOICE_LATELY])
     cues[VOICE_LONG] += 0.02 * (max(voice, -0.5) - cues[VOICE_LONG])
-    cues[AGREEMENT] = max(0.0, 1 - abs(sine - heard[SINE]) * 5) * (cues[HEIGHT] + 1.5)
+    cues[AGREEMENT] = max(0.0, 1 - abs(sine - heard[BEARING]) * 5) * (cues[HEIGHT] + 1.5)
     cues[HEIGHT] = 4 * math.sqrt(max(angular[best], 0)) - 1.5
-    cues[MASS] = 4 * math.sqrt(mass) - 1.5
+    cues[CARRIES] = _carries_voice(memory, steering, best)
     cues[COHERENCE] = 3 * angular[best] / (mass + 0.01) - 1.5
     cues[MARGIN] = 3 * (angular[best] - runner_up) / (mass + 0.01) - 1
     cues[FAMILIAR] = lately[best] / (lately[peak(lately)[0]] + 0.002)
@@ -79,10 +98,11 @@ def take_bearing(
     cues[HABITUAL] = 6 * math.sqrt(usually[best]) - 1
     cues[VOICE_SHARE] = 3 * (usually[best] + 0.0004) / (any_sound[best] + 0.001) - 1.5
     cues[TREBLE] = 4 * total(memory[WEIGHT, 80:]) / (mass + 0.01) - 2
-    heard[SINE], heard[TRUST] = sine, sigmoid(quadratic(cues, table, memory[WORK])) if mass > 1e-3 else 0
-    heard[LEVEL] = 4.343 * log(total(memory[POWER, 4:]) + f32(1e-20))
+    heard[BEARING], heard[TRUST] = sine, sigmoid(quadratic(cues, table, memory[WORK])) if mass > 1e-3 else 0
+    heard[LEVEL_DB] = 4.343 * log(total(memory[POWER, 4:]) + f32(1e-20))
 
     height, spoken = max(angular[best], 0), sigmoid(f32(voice_odds))
+    heard[ODDS], heard[CLARITY] = voice, height
     for index in range(count):  # What has stood out from each direction, in the last half second and the last four.
         here = height * max(0.0, 1 - abs(index - best - offset) * step * 4)
         lately[index] += 0.04 * (here * spoken - lately[index])

@@ -1,21 +1,27 @@
-"""Online semi-supervised NMF. The atoms are the speech atoms, the noise atoms being learnt, then a profile's."""
+"""Online semi-supervised NMF.
+
+The atoms lie in this order: speech being learnt, noise being learnt, a profile's noise, and the fixed speech dictionary.
+"""
 
 import math
 
 from edgebss.kernels.atoms import explain, learn
 from edgebss.kernels.cues import FAST, average, between, centre, compare, regress, spread, track_floor
 from edgebss.kernels.declare import C1, C2, C3, F1, F2, F3, I1, f32, inline, kernel
-from edgebss.kernels.maths import clamp, power, scaled, sigmoid
-from edgebss.kernels.rows import TINY, blend, copy, fill, follow, roots, total, weighted_mean
-from edgebss.kernels.voice import voice_odds
+from edgebss.kernels.maths import clamp, log, power, scaled, sigmoid
+from edgebss.kernels.rows import TINY, blend, copy, fill, follow, peak, project, roots, total, weighted_mean
+from edgebss.kernels.voice import fine_structure, voice_odds
 
 PRIOR, PRIOR_NEARBY, SHARE, UNEXPLAINED, UNEXPLAINED_NEARBY, VOICE, SNR, SNR_NEARBY = range(2, 10)
 OVER_PAUSES, SNR_USUALLY, LOUDNESS, PEAK, RISE, SHARE_FRAME = range(10, 16)
+FIXED_SHARE, FIXED_SHARE_FRAME, OVER_NOISE, SPEECH_OVER_PAUSES = range(16, 20)
+UNEXPLAINED_FRAME, SNR_FRAME, HARMONIC, SWELL = range(20, 24)
 # The rows of `memory`. Each of the next two is a mean followed by its mass, and FLOOR takes four.
 NOW, POWER, LEVEL, RECENT, PAIR, MODEL, RATIO, SPEECH, WORK, MASK, CHANGE, SINGLES = range(12)
 IN_PAUSES, IN_SPEECH, FLOOR = 12, 14, 16
+RECENT_NOISE, LATELY, FINE, SCORES = range(20, 24)
 ODDS, TALKING = range(2)
-AMOUNT, NOISE_AMOUNT, EVIDENCE, STEP = range(4)  # The rows of `per_atom`.
+EVIDENCE, NOISE_EVIDENCE, AMOUNT, NOISE_AMOUNT, FIXED_AMOUNT, STEP = range(6)  # The rows of `per_atom`.
 ALONE, PROFILED, OPEN, FOCUSED = range(4)  # The tables; the last two are for when a stage before gives activations.
 
 SPEECH_UPDATES, NOISE_UPDATES = 150, 1000  # How long each kind of atom remembers.
@@ -23,8 +29,8 @@ LEAST_PRIOR = 1e-3
 MOST_LIFT = 4.0
 
 
-@kernel
-def reset_atoms(atoms: F2, evidence: F1, fresh: F2, first: int, count: int) -> None:
+@inline
+def _reset_atoms(atoms: F2, evidence: F1, fresh: F2, first: int, count: int) -> None:
     """Rotational reset: `count` speech atoms from number `first` on, in a circle, start again."""
     for turn in range(first, first + count):
         index = turn % len(fresh)
@@ -46,34 +52,79 @@ def _listen(total: C1, difference: C1, activation: F1, weights: C2, memory: F2) 
     return masked > 0
 
 
-@kernel
-def factorise(atoms: F2, per_atom: F2, memory: F2, cues: F2, speech_atoms: int, learnt_atoms: int, pause: float) -> None:
-    """Explains the frame by noise alone and by both; noise atoms learn from a `pause`, speech atoms from the rest."""
-    level, model, ratio, speech = memory[LEVEL], memory[MODEL], memory[RATIO], memory[SPEECH]
-    amounts, steps, evidence = per_atom[AMOUNT], per_atom[STEP], per_atom[EVIDENCE]
-    unit = 1 / (total(level) + TINY)
-
-    noise_amounts = per_atom[NOISE_AMOUNT]
-    explain(level, atoms[speech_atoms:], noise_amounts, steps, model, ratio, 1)
+@inline
+def _fit_noise(noise_atoms: F2, per_atom: F2, memory: F2, cues: F2, learning: int, pause: float) -> None:
+    """Explains the frame by noise alone. The first `learning` atoms learn from it as far as it is a pause."""
+    level, model, ratio, amounts = memory[LEVEL], memory[MODEL], memory[RATIO], per_atom[NOISE_AMOUNT]
+    explain(level, noise_atoms, amounts, per_atom[STEP], model, ratio, 2)
     compare(level, model, cues[UNEXPLAINED])
     spread(cues[UNEXPLAINED], cues[UNEXPLAINED_NEARBY])
+    unit, missed = f32(1) / (total(level) + f32(TINY)), f32(0)
+    for k in range(len(level)):
+        missed += abs(level[k] - model[k])
+    fill(cues[UNEXPLAINED_FRAME], clamp(1.5 * log(missed * unit / f32(0.3) + f32(0.1)), -2.0, 2.0))
     if pause > 0.05:
-        learning = atoms[speech_atoms:learnt_atoms]
-        learn(learning, noise_amounts, ratio, evidence[speech_atoms:], pause * unit, 1 - pause / NOISE_UPDATES)
+        evidence = per_atom[NOISE_EVIDENCE]
+        learn(noise_atoms[:learning], amounts, ratio, evidence, pause * unit, 1 - pause / NOISE_UPDATES)
 
-    explain(level, atoms, amounts, steps, model, ratio, 2)
-    blend(atoms[:speech_atoms], amounts, speech)
+
+@inline
+def _speech_share(speech_atoms: F2, amounts: F1, memory: F2, share: F1, frame_share: F1) -> None:
+    speech, model = memory[SPEECH], memory[MODEL]
+    blend(speech_atoms, amounts, speech)
     for k in range(len(speech)):
-        speech[k] /= model[k] + f32(TINY)
-    centre(speech, cues[SHARE])
-    fill(cues[SHARE_FRAME], weighted_mean(cues[SHARE], level))
-    voiced = memory[SINGLES, TALKING]
+        share[k] = f32(2) * speech[k] / (model[k] + f32(TINY)) - f32(1)
+    fill(frame_share, weighted_mean(share, memory[LEVEL]))
+
+
+@inline
+def _fit_talker(atoms: F2, per_atom: F2, memory: F2, cues: F2, speech_atoms: int) -> None:
+    """Explains the frame by the speech atoms and the noise. The speech atoms learn from it as far as it is speech."""
+    level, ratio, amounts, voiced = memory[LEVEL], memory[RATIO], per_atom[AMOUNT], memory[SINGLES, TALKING]
+    explain(level, atoms, amounts, per_atom[STEP], memory[MODEL], ratio, 2)
+    _speech_share(atoms[:speech_atoms], amounts, memory, cues[SHARE], cues[SHARE_FRAME])
     if voiced > 0.1:
-        learn(atoms[:speech_atoms], amounts, ratio, evidence, voiced * unit, 1 - voiced / SPEECH_UPDATES)
+        weight = voiced / (total(level) + TINY)
+        learn(atoms[:speech_atoms], amounts, ratio, per_atom[EVIDENCE], weight, 1 - voiced / SPEECH_UPDATES)
 
 
-@kernel
-def level_cues(activation: F1, memory: F2, cues: F2, pause: float, age: int) -> None:
+@inline
+def _fit_any_talker(atoms: F2, per_atom: F2, memory: F2, cues: F2, noise_atoms: int) -> None:
+    """Explains the frame by the noise and the fixed dictionary, which cannot come to fit the noise as learnt atoms do."""
+    level, model, speech, amounts = memory[LEVEL], memory[MODEL], memory[SPEECH], per_atom[FIXED_AMOUNT]
+    explain(level, atoms, amounts, per_atom[STEP], model, memory[RATIO], 3)
+    _speech_share(atoms[noise_atoms:], amounts[noise_atoms:], memory, cues[FIXED_SHARE], cues[FIXED_SHARE_FRAME])
+    compare(speech, memory[IN_PAUSES], cues[SPEECH_OVER_PAUSES])
+    noise = memory[RECENT_NOISE]
+    for k in range(len(noise)):
+        noise[k] += f32(0.05) * (max(model[k] - speech[k], f32(0)) - noise[k])
+    compare(level, noise, cues[OVER_NOISE])
+
+
+@inline
+def _harmonic_cues(combs: F2, memory: F2, cues: F2) -> None:
+    """How far each low bin lies on a harmonic of whatever stands above the noise."""
+    level, noise, excess, width = memory[LEVEL], memory[IN_PAUSES], memory[RATIO], combs.shape[1]
+    for k in range(len(level)):
+        excess[k] = max(level[k] - noise[k], f32(0.1) * level[k])
+    fill(
+        cues[SNR_FRAME],
+        clamp(0.5 * log((total(excess[3:110]) + f32(TINY)) / (total(noise[3:110]) + f32(TINY))), -2.0, 2.0),
+    )
+    for k in range(len(level)):
+        excess[k] *= excess[k]
+    fine, scores = memory[FINE, :width], memory[SCORES, : len(combs)]
+    fine_structure(excess, memory[WORK], fine)
+    project(combs, fine, memory[WORK])
+    follow(memory[WORK], scores, 0.4)
+    best = peak(scores)[0]
+    comb, harmonic = combs[best], cues[HARMONIC]
+    for k in range(width):
+        harmonic[k] = f32(8) * scores[best] * comb[k]
+
+
+@inline
+def _level_cues(activation: F1, memory: F2, cues: F2, pause: float, age: int) -> None:
     level, work, noise, speech = memory[LEVEL], memory[WORK], memory[IN_PAUSES], memory[IN_SPEECH]
     centre(activation, cues[PRIOR])
     spread(cues[PRIOR], cues[PRIOR_NEARBY])
@@ -91,6 +142,8 @@ def level_cues(activation: F1, memory: F2, cues: F2, pause: float, age: int) -> 
     roots(memory[NOW], work)
     follow(work, memory[RECENT], 0.12)
     compare(work, memory[RECENT], cues[RISE])
+    follow(level, memory[LATELY], 0.025)
+    compare(level, memory[LATELY], cues[SWELL])
 
 
 @inline
@@ -125,7 +178,8 @@ def online_nmf(
     voice_table: F2,
     voice_memory: F2,
     voice_cues: F1,
-    learnt_atoms: int,
+    learnt_noise: int,
+    profile_atoms: int,
     reset_count: int,
     reset_updates: int,
     every: int,
@@ -133,11 +187,12 @@ def online_nmf(
 ) -> None:
     """Replaces the mask in the weights by its own."""
     singles, pair, mask, change = memory[SINGLES], memory[PAIR], memory[MASK], memory[CHANGE]
+    fixed_from = len(fresh) + learnt_noise + profile_atoms
     for t in range(count):
         if clock[0] % every == 0:
             age, prior = clock[0] // every, activation[t]
             if age and age % reset_updates == 0:
-                reset_atoms(atoms, per_atom[EVIDENCE], fresh, (age // reset_updates - 1) * reset_count, reset_count)
+                _reset_atoms(atoms, per_atom[EVIDENCE], fresh, (age // reset_updates - 1) * reset_count, reset_count)
             led = _listen(total[t], difference[t], prior, weights[t], memory)
             follow(memory[NOW], pair, 0.5 if age % 2 else 1.0)
             if age % 2:
@@ -146,14 +201,19 @@ def online_nmf(
             wanted = min(1.0, 1.5 * weighted_mean(prior[: len(mask)], memory[LEVEL]))
             singles[TALKING] = sigmoid(singles[ODDS]) * wanted
             pause = max(0.0, 1 - 1.5 * math.sqrt(singles[TALKING])) ** 2
-            factorise(atoms, per_atom, memory, cues, len(fresh), learnt_atoms, pause)
-            level_cues(prior, memory, cues, pause, age)
+            _level_cues(prior, memory, cues, pause, age)
+            _harmonic_cues(combs, memory, cues)
+            _fit_noise(atoms[len(fresh) : fixed_from], per_atom, memory, cues, learnt_noise, pause)
+            _fit_talker(atoms[:fixed_from], per_atom, memory, cues, len(fresh))
+            _fit_any_talker(atoms[len(fresh) :], per_atom, memory, cues, learnt_noise + profile_atoms)
             if led:
                 between(tables[OPEN:], focus[t], table)
             else:
-                between(tables, len(atoms) > learnt_atoms, table)
+                between(tables, profile_atoms > 0, table)
             regress(cues, table, memory[WORK], mask)
-            for k in range(len(mask)):
-                change[k] = min(mask[k] / max(prior[k], f32(LEAST_PRIOR)), f32(MOST_LIFT))
+            for_sum = weights[t, 0]
+            for k in range(len(mask)):  # It may lift what was turned down, but not past the microphone's own level.
+                most = clamp(f32(1) / f32(math.sqrt(power(for_sum[k]) + f32(1e-6))), f32(1), f32(MOST_LIFT))
+                change[k] = min(mask[k] / max(prior[k], f32(LEAST_PRIOR)), most)
         _apply(change, activation[t], weights[t])
         clock[0] += 1

@@ -4,22 +4,27 @@ A seat whose voice is heard between the syllables of one nearer straight ahead i
 Times are in seconds, directions are sines, and evidence is the time for which a voice was clearly heard.
 """
 
-from edgebss.kernels.declare import D1, D2, inline, kernel
+from edgebss.kernels.bearing import BEARING, CLARITY, LEVEL_DB, ODDS, SECOND_BEARING, SECOND_TRUST, TRUST
+from edgebss.kernels.declare import D1, D2, F1, inline
 from edgebss.kernels.maths import clamp
 
-SINE, PRESENCE, ACTIVITY, SILENT, LEVEL, OVERLAP, LULL = range(7)  # The rows of `seats`.
+SINE, PRESENCE, ACTIVITY, SILENT, LEVEL, OVERLAP, LULL, VOICE, SOUND, SURE_AGO = range(10)  # The rows of `seats`.
 FOLLOWED, PREVIOUS, LOOK, FOCUS, DIRECTION = range(5)  # The slots of `floor`.
 UNKNOWN = 9.0
 
 TICK = 0.016
+LEAST_TRUST = 0.37  # A bearing less likely than this to be a voice's is no evidence.
+SURE = 0.5  # Weaker evidence counts only just after evidence as strong as this.
+SECOND_LEAST_TRUST, SECOND_WEIGHT, MIRROR, BETWEEN, UNDER = 0.5, 2.0, 0.25, 1.0, 2.0
 REACH = 0.25  # Bearings this near a seat belong to it.
-SPEAKING = 0.07  # Activity is the share of the last quarter second that is evidence.
-INTERRUPTING = 0.16
+APART = 0.4  # Nearer seats cannot be separated, and may be one talker and an echo.
+STARTING, INTERRUPTING, HEARD, FLUENT = 0.05, 0.07, 0.085, 0.18  # Activity: evidence's share of the last 0.25 s.
 HANDOVER = 0.25  # The pause after which the floor is free.
-RIVAL = 0.08  # The evidence of overlap that makes a rival.
-RIVAL_RESTS, RIVAL_GONE = 1.5, 5.0  # A rival is forgiven after so long in a silent room, or unheard.
-FULL_OVERLAP = 0.8
-OWN_VOICE_DB = 11.0
+FLANK = 0.8  # A longer gap between two syllables of the winner is a pause, and speech in it is no overlap.
+CONTESTED, RIVAL, FULL_OVERLAP = 0.033, 0.09, 0.35  # The overlap that narrows the focus, makes a rival, holds longest.
+RIVAL_RESTS, RIVAL_GONE = 1.3, 5.0  # A rival is forgiven after so long in a silent room, or unheard.
+LEAST_VOICE, VOICE_MARGIN, SURE_VOICE = 0.17, 0.47, 1.0  # In thirds of the voice detector's log odds.
+OWN_VOICE_DB = 10.0
 
 
 @inline
@@ -31,7 +36,9 @@ def _seat_for(seats: D2, flanked: D2, followed: int, sine: float, evidence: floa
             nearest, distance = seat, abs(seats[SINE, seat] - sine)
         if seat != followed and seats[PRESENCE, seat] + seats[OVERLAP, seat] < worth:
             spare, worth = seat, seats[PRESENCE, seat] + seats[OVERLAP, seat]
-    if nearest >= 0 or evidence < 0.25:
+    if evidence < SURE and (nearest < 0 or seats[SURE_AGO, nearest] > 0.3):
+        return -1
+    if nearest >= 0:
         return nearest
     _vacate(seats, flanked, spare)
     seats[SINE, spare] = sine
@@ -40,8 +47,8 @@ def _seat_for(seats: D2, flanked: D2, followed: int, sine: float, evidence: floa
 
 @inline
 def _vacate(seats: D2, flanked: D2, seat: int) -> None:
-    seats[PRESENCE, seat] = seats[ACTIVITY, seat] = seats[OVERLAP, seat] = 0
-    seats[SILENT, seat] = 60
+    seats[PRESENCE, seat] = seats[ACTIVITY, seat] = seats[OVERLAP, seat] = seats[SOUND, seat] = 0
+    seats[SILENT, seat], seats[VOICE, seat] = 60, 0
     for other in range(len(flanked)):
         flanked[seat, other] = flanked[other, seat] = 0
 
@@ -50,7 +57,7 @@ def _vacate(seats: D2, flanked: D2, seat: int) -> None:
 def _merge_into(seats: D2, flanked: D2, floor: D1, seat: int) -> int:
     """Two seats that have drifted together are one talker. Returns the one that stays."""
     for other in range(seats.shape[1]):
-        if other != seat and seats[PRESENCE, other] > 0 and abs(seats[SINE, other] - seats[SINE, seat]) < 0.8 * REACH:
+        if other != seat and seats[PRESENCE, other] > 0 and abs(seats[SINE, other] - seats[SINE, seat]) < REACH:
             stays, goes = (seat, other) if seats[PRESENCE, seat] > seats[PRESENCE, other] else (other, seat)
             seats[ACTIVITY, stays] += seats[ACTIVITY, goes]
             seats[SILENT, stays] = min(seats[SILENT, stays], seats[SILENT, goes])
@@ -67,54 +74,91 @@ def _is_rival(seats: D2, seat: int) -> bool:
 
 
 @inline
-def _wins(seats: D2, seat: int, other: int, followed: int) -> bool:
-    """Whether `seat` is nearer straight ahead. In a near tie, the one being followed stays."""
-    margin = -0.12 if seat == followed else 0.12
-    return abs(seats[SINE, seat]) + margin < abs(seats[SINE, other])
-
-
-@inline
 def _is_wearer(seats: D2, seat: int, other: int) -> bool:
     ahead = abs(seats[SINE, seat]) < REACH and seats[PRESENCE, other] > 0
     return ahead and seats[LEVEL, seat] > seats[LEVEL, other] + OWN_VOICE_DB
 
 
 @inline
+def _wins(seats: D2, seat: int, other: int, followed: int) -> bool:
+    """Whether `seat` is nearer straight ahead, and about as surely a voice. In a near tie, the followed one stays."""
+    margin = -0.12 if seat == followed else 0.12
+    voice = seats[VOICE, seat] > clamp(seats[VOICE, other] - VOICE_MARGIN, LEAST_VOICE, SURE_VOICE)
+    return voice and abs(seats[SINE, seat]) + margin < abs(seats[SINE, other]) and not _is_rival(seats, seat)
+
+
+@inline
 def _age(seats: D2, flanked: D2, hold_s: float) -> None:
+    """In the winner's pause a rival stays one for a time that grows with the overlap's square, up to `hold_s`."""
     contested = heard = False
     for seat in range(seats.shape[1]):
-        heard |= seats[SILENT, seat] < HANDOVER
-        contested |= seats[SILENT, seat] < 2 * HANDOVER and not _is_rival(seats, seat)
+        heard |= seats[SILENT, seat] < 0.4
+        contested |= seats[SILENT, seat] < 0.4 and not _is_rival(seats, seat)
     for seat in range(seats.shape[1]):
         seats[PRESENCE, seat] *= 1 - TICK / 20
         seats[ACTIVITY, seat] *= 1 - TICK / 0.25
         seats[SILENT, seat] += TICK
+        seats[SURE_AGO, seat] += TICK
         seats[LULL, seat] += 0 if heard else TICK
-        overlap = seats[OVERLAP, seat]
-        overlap -= overlap * TICK / (8 if _is_rival(seats, seat) else 2) if contested else TICK * FULL_OVERLAP / hold_s
+        overlap, memory_s = seats[OVERLAP, seat], 5 if _is_rival(seats, seat) else 2
+        overlap -= TICK * (overlap / memory_s if contested else FULL_OVERLAP**2 / (2 * hold_s * max(overlap, RIVAL)))
         forgiven = seats[LULL, seat] > RIVAL_RESTS or seats[SILENT, seat] > RIVAL_GONE
         seats[OVERLAP, seat] = 0 if forgiven else clamp(overlap, 0.0, FULL_OVERLAP)
         for other in range(len(flanked)):
-            flanked[seat, other] *= 1 - TICK / 0.7
+            flanked[seat, other] *= 1 - TICK if seats[SILENT, seat] < FLANK else 0
 
 
 @inline
-def _hear(seats: D2, flanked: D2, followed: int, seat: int, sine: float, evidence: float, level_db: float) -> None:
-    """`flanked[a, b]` is b's evidence since a spoke. What is left of it when a speaks again is overlap."""
-    seconds = evidence * TICK
+def _hear(seats: D2, seat: int, sine: float, evidence: float, level_db: float) -> None:
+    seconds, clear = evidence * TICK, True
+    if seats[PRESENCE, seat] == 0:
+        seats[LEVEL, seat] = level_db
+    if evidence >= SURE:
+        seats[SURE_AGO, seat] = 0
     seats[PRESENCE, seat] += seconds
     seats[SINE, seat] += (sine - seats[SINE, seat]) * seconds / min(seats[PRESENCE, seat], 0.4)
-    seats[LEVEL, seat] += (level_db - seats[LEVEL, seat]) * seconds / min(seats[PRESENCE, seat], 0.2)
     seats[ACTIVITY, seat] += seconds / 0.25
-    if seats[ACTIVITY, seat] > SPEAKING * 0.7 and evidence > 0.2:
+    if seats[ACTIVITY, seat] > HEARD:
         seats[SILENT, seat] = seats[LULL, seat] = 0
+    for other in range(seats.shape[1]):
+        clear &= seats[SILENT, other] > 0.3 or seats[LEVEL, other] <= seats[LEVEL, seat]
+    louder = level_db - seats[LEVEL, seat]  # The level follows the stressed syllables, unless a louder seat is talking.
+    if seats[PRESENCE, seat] < 0.15:
+        seats[LEVEL, seat] += evidence * louder * (0.5 if louder > 0 else 0.1)
+    elif clear:
+        seats[LEVEL, seat] += evidence * (0.12 * min(louder, 5.0) if louder > 0 else 0.02 * louder)
+
+
+@inline
+def _count_overlap(seats: D2, flanked: D2, followed: int, seat: int, seconds: float, heard: F1) -> None:
+    """`flanked[a, b]` is b's evidence since a spoke. What is left of it when a speaks again is overlap."""
     for other in range(len(flanked)):
-        if other != seat:
-            flanked[other, seat] += seconds * clamp(2 - seats[SILENT, other] / 0.4, 0.0, 1.0)
-            overlap = min(flanked[seat, other], 1.5 * seconds)
+        if abs(seats[SINE, seat] - seats[SINE, other]) > APART:
+            flanked[other, seat] += seconds
+            overlap = min(flanked[seat, other], seconds) * min(1.0, seats[ACTIVITY, seat] / FLUENT)
             flanked[seat, other] -= overlap
-            if _wins(seats, seat, other, followed) and not _is_rival(seats, seat) and not _is_wearer(seats, seat, other):
-                seats[OVERLAP, other] += overlap
+            together = 0.0
+            if seats[PRESENCE, other] > 0 and abs(seats[SINE, other] - heard[SECOND_BEARING]) < REACH:
+                together = seconds * SECOND_WEIGHT * max(0.0, heard[SECOND_TRUST] - SECOND_LEAST_TRUST)
+                seats[ACTIVITY, other] += together * UNDER
+            winner, loser = (seat, other) if _wins(seats, seat, other, followed) else (other, seat)
+            if _wins(seats, winner, loser, followed) and not _is_wearer(seats, winner, loser):
+                masked = 1 + 0.25 * max(0.0, seats[LEVEL, winner] - seats[LEVEL, loser])  # Less of it is heard.
+                # A word from the winner amid the other's speech is often just a "yes".
+                seats[OVERLAP, loser] += masked * (overlap * (1 if winner == seat else MIRROR) * BETWEEN + together)
+
+
+@inline
+def _judge(seats: D2, sine: float, voice: float, clarity: float) -> None:
+    """How much a seat sounds like a voice, over all that comes from it. Sound amid another's speech says little."""
+    weight = clarity * TICK
+    for seat in range(seats.shape[1]):
+        if abs(seats[SINE, seat] - sine) > REACH and seats[SILENT, seat] < 0.1:
+            weight = clarity * TICK * 0.6
+    for seat in range(seats.shape[1]):
+        if abs(seats[SINE, seat] - sine) <= REACH and seats[PRESENCE, seat] > 0:
+            seats[SOUND, seat] = min(seats[SOUND, seat] + weight, 0.3)
+            seats[VOICE, seat] += (voice - seats[VOICE, seat]) * weight / (seats[SOUND, seat] + 0.005)
 
 
 @inline
@@ -122,35 +166,43 @@ def _takes_floor(seats: D2, seat: int, followed: int) -> bool:
     if seat == followed or _is_rival(seats, seat):
         return False
     if seats[SILENT, followed] > HANDOVER or _is_rival(seats, followed):
-        return seats[ACTIVITY, seat] > SPEAKING
+        return seats[ACTIVITY, seat] > STARTING
     return _wins(seats, seat, followed, followed) and seats[ACTIVITY, seat] > INTERRUPTING
 
 
-@kernel
-def follow_floor(seats: D2, flanked: D2, floor: D1, sine: float, trust: float, level_db: float, hold_s: float) -> None:
+@inline
+def follow_floor(seats: D2, flanked: D2, floor: D1, heard: F1, hold_s: float) -> None:
     """Takes one bearing, with the chance that it is a voice's, and updates the look, the focus and the direction."""
     _age(seats, flanked, hold_s)
-    evidence = (trust - 0.4) / 0.6
+    sine, level_db, evidence = heard[BEARING], heard[LEVEL_DB], (heard[TRUST] - LEAST_TRUST) / (1 - LEAST_TRUST)
     seat = _seat_for(seats, flanked, int(floor[FOLLOWED]), sine, evidence) if evidence > 0 else -1
     if seat >= 0:
-        _hear(seats, flanked, int(floor[FOLLOWED]), seat, sine, evidence, level_db)
+        _hear(seats, seat, sine, evidence, level_db)
+        _count_overlap(seats, flanked, int(floor[FOLLOWED]), seat, evidence * TICK, heard)
         seat = _merge_into(seats, flanked, floor, seat)
         if _takes_floor(seats, seat, int(floor[FOLLOWED])):
             floor[PREVIOUS], floor[FOLLOWED] = floor[FOLLOWED], seat
+    _judge(seats, sine, heard[ODDS], heard[CLARITY])
+    _aim(seats, floor)
 
+
+@inline
+def _aim(seats: D2, floor: D1) -> None:
+    """The focus stays open, so that any voice passes from its first syllable, unless voices compete."""
     followed, previous = int(floor[FOLLOWED]), int(floor[PREVIOUS])
-    rivalry, loudest = False, followed
+    overlap, loudest = 0.0, followed
     for seat in range(seats.shape[1]):
-        rivalry |= _is_rival(seats, seat)
-        if seats[SILENT, followed] > 2 * HANDOVER and seats[ACTIVITY, seat] > seats[ACTIVITY, loudest]:
+        overlap = max(overlap, seats[OVERLAP, seat])
+        if seats[SILENT, followed] > 0.5 and seats[ACTIVITY, seat] > seats[ACTIVITY, loudest]:
             loudest = seat
     wearer = _is_wearer(seats, followed, previous) and not _is_rival(seats, previous)
-    if wearer and rivalry and seats[SILENT, followed] > HANDOVER:  # Be ready for the partner's reply.
+    gives_way = (wearer and overlap > RIVAL and seats[SILENT, followed] > HANDOVER) or _is_rival(seats, followed)
+    if gives_way and not _is_rival(seats, previous):  # Back to the partner, ahead of their next word.
         floor[FOLLOWED] = followed = previous
 
     if abs(seats[SINE, followed] - floor[LOOK]) > 0.03:
         floor[LOOK] = seats[SINE, followed]
-    holding = seats[SILENT, followed] < HANDOVER * 0.6 and seats[ACTIVITY, followed] > SPEAKING and not wearer
-    floor[FOCUS] = clamp(floor[FOCUS] + (TICK / 0.15 if rivalry or holding else -TICK / 0.1), 0.0, 1.0)
-    known = seats[SILENT, loudest] < 1 and seats[PRESENCE, loudest] > 0.04
+    contested = overlap > (CONTESTED if seats[SILENT, followed] < HANDOVER else RIVAL) >= seats[OVERLAP, followed]
+    floor[FOCUS] = clamp(floor[FOCUS] + (TICK if contested else -TICK) / 0.1, 0.0, 1.0)
+    known = seats[SILENT, loudest] < 1 and seats[PRESENCE, loudest] > 0.1
     floor[DIRECTION] = seats[SINE, loudest] if known else UNKNOWN

@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from edgebss.kernels.declare import F1, F2, f32, inline, kernel
+from edgebss.kernels.declare import F1, F2, f32, inline
 from edgebss.kernels.maths import clamp, log
 from edgebss.kernels.rows import copy, dot, follow, peak, project, total
 
@@ -26,7 +26,13 @@ REACH = 4  # Bins to each side that the envelope under the harmonics is averaged
 
 @inline
 def _band_cues(power: F1, memory: F2, cues: F1) -> None:
-    levels, floors, means, before, singles = memory[LEVELS], memory[FLOORS], memory[MEANS], memory[BEFORE], memory[SINGLES]
+    levels, floors, means, before, singles = (
+        memory[LEVELS],
+        memory[FLOORS],
+        memory[MEANS],
+        memory[BEFORE],
+        memory[SINGLES],
+    )
     whole = total(power[EDGES[0] : EDGES[-1]]) + f32(1e-14)
     loudest = f32(0)
     for band in range(BANDS):
@@ -55,9 +61,10 @@ def _band_cues(power: F1, memory: F2, cues: F1) -> None:
 
 
 @inline
-def _pitch_cues(power: F1, combs: F2, memory: F2, cues: F1) -> None:
-    width, singles = combs.shape[1], memory[SINGLES]
-    compressed, fine = memory[ROOTS, : width + REACH], memory[FINE, :width]
+def fine_structure(power: F1, work: F1, fine: F1) -> None:
+    """The low bins' ripple about their envelope, at unit length."""
+    width = len(fine)
+    compressed = work[: width + REACH]
     for k in range(len(compressed)):
         compressed[k] = f32(math.sqrt(f32(math.sqrt(power[k]))))
     for k in range(2, width):
@@ -67,6 +74,12 @@ def _pitch_cues(power: F1, combs: F2, memory: F2, cues: F1) -> None:
     for k in range(width):
         fine[k] *= unit
 
+
+@inline
+def _pitch_cues(power: F1, combs: F2, memory: F2, cues: F1) -> None:
+    width, singles = combs.shape[1], memory[SINGLES]
+    fine = memory[FINE, :width]
+    fine_structure(power, memory[ROOTS], fine)
     scores = memory[SCORES, : len(combs)]
     project(combs, fine, scores)
     best, offset = peak(scores)
@@ -92,7 +105,7 @@ def quadratic(cues: F1, table: F2, work: F1) -> f32:
     return dot(cues, work)
 
 
-@kernel
+@inline
 def voice_odds(power: F1, combs: F2, table: F2, memory: F2, cues: F1) -> float:
     """The log odds that a voice stands out in this power spectrum. `combs` holds the harmonics of each pitch."""
     cues[0] = 1

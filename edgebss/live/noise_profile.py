@@ -35,6 +35,12 @@ def encode_profile(atoms: Floats) -> bytes:
     return msgspec.json.encode(_Profile(FORMAT, VERSION, rounded)) + b"\n"
 
 
+def is_profile(path: Path) -> bool:
+    """Whether the file says that it is a profile, of any version."""
+    with path.open("rb") as file:
+        return f'"{FORMAT}"'.encode() in file.read(200)
+
+
 def load_profile(path: str) -> Floats:
     """The atoms (atom, bin), each summing to 1. Some are repeated to make a multiple of four, as the kernels need."""
     try:

@@ -2,7 +2,7 @@
 
 Noise atoms come from pauses, and from a profile if there is one. A few speech atoms learn whatever those leave
 unexplained while a voice is heard. Their multiplicative update cannot revive a bin that has reached zero, so they are
-reset in turn.
+reset in turn. A second fit, with a fixed speech dictionary in their place, gives the mask a second opinion.
 """
 
 from typing import Annotated
@@ -44,10 +44,11 @@ class OnlineNmf:
         self.regression = regression = Regression("online-nmf", frames)
         profile = load_profile(frames.noise_profile) if frames.noise_profile else np.zeros((0, WIDTH), np.float32)
         fresh = load_model("fresh-atoms")
-        self.atoms = np.concatenate([fresh, _humps(NOISE_ATOMS), profile])
-        per_atom = np.ones((4, len(self.atoms)), np.float32) * np.float32([[0], [0], [0.5], [0]])
+        self.atoms = np.concatenate([fresh, _humps(NOISE_ATOMS), profile, load_model("speech-atoms")])
+        per_atom = np.zeros((6, len(self.atoms)), np.float32)
+        per_atom[:2] = 0.5  # The evidence for the starting shapes, in frames.
         reset_updates = round(settings.reset_every_s * 1000 / UPDATE_MS)
-        self._scalars = (SPEECH_ATOMS + NOISE_ATOMS, settings.reset_atoms, reset_updates, regression.every)
+        self._scalars = (NOISE_ATOMS, len(profile), settings.reset_atoms, reset_updates, regression.every)
         self._run = native.bind(
             "online_nmf.online_nmf",
             *(frames.sum, frames.difference, frames.focus, frames.activation, frames.weights),

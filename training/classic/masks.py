@@ -24,14 +24,14 @@ from edgebss.live.online_nmf import OnlineNmfSettings
 from edgebss.live.sjd import SjdSettings
 from edgebss.live.stage import Frames, StageSettings
 from training.classic.material import TIMING, load_material, parse_arguments, spectra_of
-from training.conversation.rooms import RATE
-from training.conversation.scenes import STEP, Scene, SceneMaker
+from training.conversation.rooms import RATE, Room
+from training.conversation.scenes import STEP, Scene, SceneMaker, Talker
 from training.conversation.sounds import LENGTH, Sounds
 
 HEARD_AFTER = 192  # Samples.
 RUN = 8  # The cues of the last frame of each run are sampled.
 POINTS = 900  # To a scene.
-RIDGE = 2e-5
+RIDGE = 5e-5
 ALONE, PROFILED, OPEN, FOCUSED = range(4)  # As kernels/online_nmf.py counts. The other stages have the last two.
 
 
@@ -54,6 +54,15 @@ class Points:
     wanted: np.ndarray
 
 
+class OftenOpen(SceneMaker):
+    """More scenes without a rival, where the tracker aims at the talker but leaves the focus open."""
+
+    def _aimed(self, room: Room, *, rivals: bool) -> tuple[list[Talker], np.ndarray, np.ndarray]:
+        unopposed = rivals and self.rng.random() < 0.3
+        talkers, look, focus = super()._aimed(room, rivals=rivals and not unopposed)
+        return talkers, look, focus * (not unopposed)
+
+
 def make_example(scene: Scene, noise_profile: str | None = None) -> Example:
     count = LENGTH // TIMING.hop
     frames = Frames(TIMING, scene.spacing_cm, count, noise_profile)
@@ -62,7 +71,7 @@ def make_example(scene: Scene, noise_profile: str | None = None) -> Example:
     front_end.transform(count)
     frames.look[:], frames.focus[:] = (curve[1 :: TIMING.hop // STEP] for curve in (scene.look, scene.focus))
     front_end.align(count)
-    frames.spectra = frames.weights = frames.activation = None  # Most of the memory, and not read again.
+    del frames.spectra, frames.weights, frames.activation  # Most of the memory, and not read again.
 
     ends = slice(RUN - 1, None, RUN)
     left, right, wanted = spectra_of(np.vstack([scene.mix, scene.wanted]), HEARD_AFTER, ends)[..., :WIDTH]
@@ -156,13 +165,10 @@ def fit_stage(name: str, points: dict[int, list[Points]]) -> None:
 
 
 def main() -> None:
-    args, rng = parse_arguments(__doc__, scenes=300), np.random.default_rng(0)
+    args, rng = parse_arguments(__doc__, scenes=420), np.random.default_rng(0)
     sounds, rooms = load_material(args.corpus, args.cache, rng)
-    make_scene, examples = SceneMaker(sounds, rooms, rng), []
-    while len(examples) < args.scenes:
-        scene = make_scene()
-        if scene.focus.min() < 1 or rng.random() < 0.5:  # Open scenes are the rarer kind, and have a table to fill.
-            examples.append(make_example(scene))
+    make_scene = OftenOpen(sounds, rooms, rng)
+    examples = [make_example(make_scene()) for _ in range(args.scenes)]
 
     def gather(program: list[StageSettings], chosen: list[Example]) -> dict[int, list[Points]]:
         points = defaultdict(list)
@@ -172,13 +178,13 @@ def main() -> None:
         return points
 
     classic = [GccNmfSettings(), SjdSettings(), OnlineNmfSettings()]
-    fit_stage("direction-mask", gather([DirectionMaskSettings()], examples[::2]))
+    fit_stage("direction-mask", gather([DirectionMaskSettings()], examples[::3]))
     fit_stage("gcc-nmf", gather(classic[:1], examples))
     fit_stage("sjd", gather(classic[:2], examples))
     points = gather(classic, examples)
     points[ALONE] = gather(classic[2:], [example for example in examples if not example.frames.focus.any()])[OPEN]
     with tempfile.TemporaryDirectory() as folder:
-        for _ in range(args.scenes // 4):
+        for _ in range(args.scenes // 3):
             example = profiled_example(sounds, rng, Path(folder) / "profile.json")
             points[PROFILED].append(sample(example, classic[2:], rng)[OPEN])
             example.frames.noise_profile = None

@@ -1,4 +1,4 @@
-"""Fits the direction tracker's two logistic regressions: is this a voice, and is this bearing a voice's?
+"""Fits the direction tracker's logistic regressions: is this a voice, is this bearing a voice's, is there a second?
 
 python -m training.classic.voice CORPUS
 """
@@ -10,10 +10,12 @@ import scipy.fft
 import scipy.optimize
 from scipy.special import expit
 
+from edgebss.kernels.bearing import BEARING, SECOND_BEARING
 from edgebss.live.cues import MODELS
 from edgebss.live.direction import DirectionSettings, DirectionTracker
 from edgebss.live.stage import Frames
 from training.classic.material import TIMING, load_material, parse_arguments, spectra_of
+from training.classic.music import music
 from training.conversation.rooms import POSITIONS, Room
 from training.conversation.scenes import EARLY
 from training.conversation.sounds import HERTZ, LENGTH, Sounds, colour
@@ -45,8 +47,8 @@ def make_example(sounds: Sounds, room: Room, rng: np.random.Generator) -> Exampl
         gate = np.repeat(rng.random(4) < 0.6, 100) if rng.random() < 0.3 else None
         dry = add(sounds.voice(gate), room.responses[position], rng.normal(0, 3))
         early.append(dry * scipy.fft.rfft(room.responses[position, 0, : room.arrivals[position] + EARLY], LENGTH))
-    if voices == 0 or rng.random() < 0.4:
-        add(sounds.noise(), room.responses[positions[-1]], rng.normal(-1, 4))
+    if voices == 0 or rng.random() < 0.5:
+        add(sounds.noise() if rng.random() < 0.7 else music(rng), room.responses[positions[-1]], rng.normal(-1, 4))
     around, length = np.zeros((2, LENGTH), np.float32), room.responses.shape[2]
     for position in np.argsort(room.distances_m)[-5:]:
         start = rng.integers(LENGTH - length)
@@ -64,16 +66,15 @@ def make_example(sounds: Sounds, room: Room, rng: np.random.Generator) -> Exampl
     return Example(room.spacing_cm, spectra, room.sines[positions[:voices]], shares)
 
 
-def listen(example: Example) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The live tracker's voice cues, bearing cues and sine, at each bearing."""
+def listen(example: Example) -> list[np.ndarray]:
+    """The live tracker's three sets of cues, and what it heard, at each bearing."""
     frames = Frames(TIMING, example.spacing_cm, 2)
     tracker, rows = DirectionTracker(DirectionSettings(), frames), []
     for pair in example.spectra.reshape(-1, *frames.spectra.shape):
         frames.spectra[:] = pair
         tracker(2)
-        rows.append((tracker.voice.cues.copy(), tracker.cues.copy(), tracker.heard[0]))
-    voice_cues, bearing_cues, sines = map(np.array, zip(*rows, strict=True))
-    return voice_cues, bearing_cues, sines
+        rows.append([row.copy() for row in (tracker.voice.cues, tracker.cues, tracker.second_cues, tracker.heard)])
+    return [np.array(column) for column in zip(*rows, strict=True)]
 
 
 def fit_quadratic(cues: np.ndarray, labels: np.ndarray, name: str, ridge: float) -> None:
@@ -95,25 +96,34 @@ def fit_quadratic(cues: np.ndarray, labels: np.ndarray, name: str, ridge: float)
     options = {"maxiter": 70}
     flat = scipy.optimize.minimize(loss, np.zeros(size**2), (slice(kept),), "L-BFGS-B", True, options=options).x
     table = (centred @ flat.reshape(size, size) @ centred.T).astype(np.float32)
-    said, true = np.einsum("ni,ni->n", cues[kept:] @ table, cues[kept:]) > 0, labels[kept:] > 0.5
-    print(f"{name}, held out: {said[true].mean():.1%} of voices found, {said[~true].mean():.1%} false alarms")
+    said = np.einsum("ni,ni->n", cues[kept:] @ table, cues[kept:]) > 0
+    found, false = (said[labels[kept:] == label].mean() for label in (1, 0))
+    print(f"{name}, held out: {found:.1%} of voices found, {false:.1%} false alarms")
     np.save(MODELS / f"{name}.npy", table)
 
 
+def fit_bearings(examples: list[Example]) -> None:
+    def speaks(example: Example, sines: np.ndarray) -> np.ndarray:
+        return ((np.abs(sines[:, None] - example.sines) < 0.17) & (example.shares > 0.06)).any(axis=1)
+
+    parts = []
+    for example in examples:
+        _, cues, second_cues, heard = listen(example)
+        first, second = speaks(example, heard[:, BEARING]), speaks(example, heard[:, SECOND_BEARING])
+        parts.append((cues, first, second_cues[first], second[first]))
+    cues, first, second_cues, second = map(np.concatenate, zip(*parts, strict=True))
+    fit_quadratic(cues, first, "bearing", ridge=1e-3)
+    fit_quadratic(second_cues, second, "second-voice", ridge=1e-3)
+
+
 def main() -> None:
-    args, rng = parse_arguments(__doc__, scenes=400), np.random.default_rng(0)
+    args, rng = parse_arguments(__doc__, scenes=700), np.random.default_rng(0)
     sounds, rooms = load_material(args.corpus, args.cache, rng)
     examples = [make_example(sounds, rooms[rng.integers(len(rooms))], rng) for _ in range(args.scenes)]
-    cues = np.concatenate([listen(example)[0][4::2] for example in examples])
-    shares = np.concatenate([example.shares[4::2].sum(axis=1) for example in examples])
-    fit_quadratic(cues, np.clip((shares - 0.2) / 0.25, 0, 1), "voice", ridge=2e-2)
-
-    all_cues, labels = [], []
-    for example in examples[::2]:
-        _, cues, sines = listen(example)
-        all_cues.append(cues)
-        labels.append(((np.abs(sines[:, None] - example.sines) < 0.17) & (example.shares > 0.12)).any(axis=1))
-    fit_quadratic(np.concatenate(all_cues), np.concatenate(labels), "bearing", ridge=1e-3)
+    cues = np.concatenate([listen(example)[0][4::3] for example in examples])
+    shares = np.concatenate([example.shares[4::3].sum(axis=1) for example in examples])
+    fit_quadratic(cues, np.clip((shares - 0.1) / 0.25, 0, 1), "voice", ridge=1e-2)
+    fit_bearings(examples[::2])
 
 
 if __name__ == "__main__":
