@@ -163,7 +163,10 @@ class Benchmark:
         """What `auto` decides without --sources."""
 
         def takes_for_two(sound: np.ndarray) -> bool:
-            return build(Task(SeparationSettings(), 1, lambda: iter([sound[None]]))).name == "talkers-network"
+            return (
+                build(Task(SeparationSettings(), 1, lambda: iter([sound[None] / sound.std()]))).name
+                == "talkers-network"
+            )
 
         voices = [excerpt(voice, 10, start_s) for voice in self.voices for start_s in (0, 25)]
         turn = np.arange(10 * RATE) // int(2.5 * RATE) % 2 == 0

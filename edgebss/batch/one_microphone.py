@@ -5,55 +5,62 @@ from typing import NamedTuple
 
 import numpy as np
 
+from edgebss.batch.aimed_network import talker_at
 from edgebss.batch.method import Separator, Task
-from edgebss.batch.talkers_network import STFT, split_talkers, split_talkers_carefully, talker_masks
+from edgebss.batch.one_microphone_settings import RpcaFuzzySettings
+from edgebss.batch.rpca_fuzzy import RpcaFuzzy
+from edgebss.batch.talkers_network import STFT, split_talkers_carefully, talker_masks
 from edgebss.batch.two_voices import TwoVoices
 from edgebss.dsp.arrays import Floats
 from edgebss.errors import InputError
 
 FRAMES_AT_ONCE = 800
-SECOND_TALKER = 0.08  # The share of the speech that a second talker must have.
-AUDIBLE = 0.01  # The share of the sound under which speech, or the rest, is not a source.
+# The network sometimes moves a lone voice from one mask to the other, but hardly ever finds it in both at once. So a
+# little overlap shows a second talker, and one who only takes turns must hold much of the sound.
+ENOUGH_OVERLAP, ENOUGH_TURNS = 0.008, 0.25
+AUDIBLE = 0.02
 
 
 class Census(NamedTuple):
     """Shares of a recording's energy."""
 
-    first_talker: float
-    second_talker: float
+    speech: float
     rest: float
+    second_talker: float  # What is clearly the lesser talker's.
+    overlap: float  # The same, frame by frame.
+
+
+def _census_of(power: Floats) -> Floats:
+    first, second = talker_masks(power)
+    # Where it is unsure the network halves a voice, so only what one mask has over the other is counted.
+    clear = np.stack([np.vecdot(np.maximum(lead, 0) ** 2, power) for lead in (first - second, second - first)])
+    nearby = clear[:, :-2] + clear[:, 1:-1] + clear[:, 2:]
+    speech, rest = np.vdot((first + second) ** 2, power), np.vdot((1 - first - second) ** 2, power)
+    return np.array([speech, rest, clear.sum(axis=1).min(), nearby.min(axis=0).sum() / 3])
 
 
 def take_census(pieces: Iterable[Floats]) -> Census:
-    """Which talker is which does not matter here: in each stretch, the louder counts as the first."""
-    energies = np.full(3, 1e-30)
+    energies = np.zeros(len(Census._fields))
     for piece in pieces:
-        if not piece[0].any():
-            continue
-        peak = np.abs(piece[0]).max()
-        power = np.abs(STFT(piece[0] / peak)) ** 2
-        for stretch in np.array_split(power, -(-len(power) // FRAMES_AT_ONCE)):
-            masks = talker_masks(stretch)
-            speech = masks.sum(axis=0)
-            # Where it is unsure the network halves a voice, so only what one mask has over the other is counted.
-            lead = masks[0] - masks[1]
-            talkers = sorted((np.vdot(np.maximum(side, 0) ** 2, stretch) for side in (lead, -lead)), reverse=True)
-            spoken = np.vdot(speech**2, stretch) / (sum(talkers) + 1e-30)
-            energies += (
-                np.array([*np.multiply(talkers, spoken), np.vdot((1 - speech) ** 2, stretch)]) * float(peak) ** 2
-            )
-    return Census(*(energies / energies.sum()).tolist())
+        power = np.abs(STFT(piece[0])) ** 2
+        energies += sum(map(_census_of, np.array_split(power, -(-len(power) // FRAMES_AT_ONCE))))
+    return Census(*(energies / (energies[0] + energies[1] + 1e-30)).tolist())
 
 
 class SpeechAndRest(Separator):
-    name = "speech-network"
-    piece_s = 14.0
+    """The mean of the live network and of rpca-fuzzy, which go wrong on different noises."""
+
+    name = "speech-and-rest"
+    piece_s = RpcaFuzzy.piece_s
 
     def __init__(self, sources: int) -> None:
         self.sources = sources
+        self._rpca_fuzzy = RpcaFuzzy(RpcaFuzzySettings())
 
     def __call__(self, mixture: Floats, start: int) -> Floats:
-        speech = split_talkers(mixture[0]).sum(axis=0)
+        # The live chain takes two identical channels for one microphone, and then keeps every voice.
+        live = talker_at(mixture[[0, 0]], lead=0, spacing_cm=Task.spacing_cm)
+        speech = (live + self._rpca_fuzzy(mixture, start)[0]) / 2
         return np.stack([speech, mixture[0] - speech])[: self.sources]
 
 
@@ -75,9 +82,9 @@ def build(task: Task) -> Separator:
     if sources == 1:
         return SpeechAndRest(1)
     census = take_census(task.survey())
-    speech = census.first_talker + census.second_talker
-    if sources is None and speech < AUDIBLE:
-        return Whole()
-    if census.second_talker > min(SECOND_TALKER * speech, census.rest if sources else 1):
+    two_talkers = census.overlap > ENOUGH_OVERLAP or census.second_talker > ENOUGH_TURNS
+    if sources == 2:  # There is a second source, so the question is only which is the likelier.
+        two_talkers |= census.overlap > ENOUGH_OVERLAP / 2 or census.rest < census.second_talker + AUDIBLE
+    if two_talkers:
         return TwoVoices("talkers-network", split_talkers_carefully)
-    return SpeechAndRest(2) if sources or census.rest > AUDIBLE else Whole()
+    return SpeechAndRest(2) if sources or min(census.speech, census.rest) > AUDIBLE else Whole()

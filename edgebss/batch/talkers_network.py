@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import soxr
 
 from edgebss.batch.hann_stft import HannStft
 from edgebss.dsp.arrays import Floats
@@ -12,6 +13,7 @@ from edgebss.dsp.arrays import Floats
 MODEL = Path(__file__).parents[1] / "models" / "talkers.onnx"
 STFT = HannStft(768, 256)
 FRAME_MULTIPLE = 4
+OTHER_SPEEDS = (0.9, 0.95, 1.05, 1.1)
 
 
 @functools.cache
@@ -33,5 +35,18 @@ def split_talkers(sound: Floats) -> Floats:
     return STFT.inverse(talker_masks(np.abs(spectra) ** 2) * spectra, len(sound))
 
 
+def _split_at(speed: float, sound: Floats) -> Floats:
+    talkers = split_talkers(soxr.resample(np.pad(sound, (0, 8)), speed, 1, "MQ"))
+    return soxr.resample(np.ascontiguousarray(talkers.T), 1, speed, "MQ")[: len(sound)].T
+
+
 def split_talkers_carefully(sound: Floats) -> Floats:
-    return split_talkers(sound)
+    """As `split_talkers`, averaged over playback speeds. At each, the network hears other voices and errs elsewhere."""
+    plain = split_talkers(sound)
+    others = [_split_at(speed, sound) for speed in OTHER_SPEEDS]
+    differences = np.stack([first - second for first, second in (plain, *others)])
+    # Each attempt has its own order. The leading eigenvector holds the signs under which they agree best.
+    signs = np.sign(np.linalg.eigh(differences @ differences.T)[1][:, -1])
+    difference = signs @ differences / len(differences)
+    speech = plain.sum(axis=0)  # Resampling would cost it the top of the band.
+    return np.stack([speech + difference, speech - difference]) / 2

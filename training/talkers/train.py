@@ -1,6 +1,6 @@
 """Trains the two-talker network on one thread. Run it again to resume.
 
-python -m training.talkers.train CORPUS WORK [--minutes 34]
+python -m training.talkers.train CORPUS WORK [--minutes 32]
 """
 
 import argparse
@@ -107,7 +107,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", type=Path, help="a folder with speech/, noise/ and rir/ at 16 kHz")
     parser.add_argument("work", type=Path, help="where the decoded corpus and the checkpoint go")
-    parser.add_argument("--minutes", type=float, default=34, help="CPU minutes in all")
+    parser.add_argument("--minutes", type=float, default=32, help="CPU minutes in all")
     arguments = parser.parse_args()
     torch.set_num_threads(1)
     torch.set_flush_denormal(True)
