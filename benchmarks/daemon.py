@@ -123,9 +123,7 @@ def _check_recording(folder: Path, sound: np.ndarray) -> None:
     for path in sorted(folder.glob("*-raw.wav"), key=lambda path: path.name.split("-")[2]):
         raw = soundfile.read(path, dtype="float32")[0]
         position = offset_in(sound, raw) if position is None else position
-        wrong += int(
-            (raw != sound.take(np.arange(position, position + len(raw)), axis=0, mode="wrap")).any(axis=1).sum()
-        )
+        wrong += int((raw != sound[np.arange(position, position + len(raw)) % len(sound)]).any(axis=1).sum())
         position, total = position + len(raw), total + len(raw)
     print(f"recorded {total} samples, of which {wrong} are not the microphones' in their place")
 
@@ -185,7 +183,7 @@ def soak(folder: Path, keep: Keep, args: argparse.Namespace) -> None:
     room.join()
     print(f"{status['sound_s']:.0f} s of sound in {time.monotonic() - began:.0f} s, with {counts}")
     print(f"load average {statistics.mean(loads):.1f} on {os.cpu_count()} cores; real-time: {status['realtime']}")
-    for key in ("p999_block_ms", "worst_block_ms", "load", "dropouts", "lost_s", "late_analyses", "restarts"):
+    for key in ("p999_block_ms", "worst_block_ms", "load", "dropouts", "lost_s", "late_analyses", "outputs"):
         print(f"{key}: {status[key]}")
     print(f"memory at the start and at each sixth: {np.round([megabytes[0], *map(max, _sixths(megabytes))], 1)} MB")
     _check_recording(folder / "out", sound)

@@ -6,6 +6,7 @@ import errno
 import os
 import re
 import shutil
+import time
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,7 @@ from edgebss.dsp.arrays import Floats
 
 SIDECAR_VERSION = 1
 SYNC_S = 0.4  # The header on disk trails by up to two of these.
+SIDECAR_S = 2.0
 MAX_FILE_BYTES = 2**31 - 2**20  # Some readers take a WAV's sizes as signed.
 MAX_EVENTS = 1000
 MB = 1_000_000
@@ -83,10 +85,12 @@ class Recorder:
         self._files: dict[str, _WavFile] = {}
         self._sidecar: dict[str, Any] = {}
         self._sidecar_is_stale = False
+        self._sidecar_at = self._synced_at = 0.0
         self._name = ""
         self._frames = self._synced = self._older_bytes = 0
 
-    def write(self, tracks: dict[str, Floats]) -> None:
+    def write(self, tracks: dict[str, Floats], *, more_waiting: bool = False) -> None:
+        """With `more_waiting` it syncs by the clock, not by the sound, so that a slow disk can catch up."""
         length, done = len(next(iter(tracks.values()))), 0
         try:
             while done < length:
@@ -100,7 +104,9 @@ class Recorder:
                 done += count
                 if self._frames == self._frames_a_file:
                     self.close(continued=True)
-                elif self._frames - self._synced >= SYNC_S * self._rate_hz:
+                elif self._frames - self._synced >= SYNC_S * self._rate_hz and (
+                    not more_waiting or time.monotonic() - self._synced_at >= SYNC_S
+                ):
                     self._sync()
         except OSError:
             with contextlib.suppress(OSError):
@@ -158,8 +164,8 @@ class Recorder:
     def _sync(self) -> None:
         for file in self._files.values():
             file.sync(self._frames)
-        self._synced = self._frames
-        if self._sidecar_is_stale:
+        self._synced, self._synced_at = self._frames, time.monotonic()
+        if self._sidecar_is_stale and time.monotonic() - self._sidecar_at >= SIDECAR_S:
             self._write_sidecar(complete=False)
 
     def _write_sidecar(self, *, complete: bool) -> None:
@@ -172,7 +178,7 @@ class Recorder:
             draft.replace(self._directory / f"{self._name}.json")
         finally:
             draft.unlink(missing_ok=True)
-        self._sidecar_is_stale = False
+        self._sidecar_is_stale, self._sidecar_at = False, time.monotonic()
 
     def _recordings(self) -> dict[str, list[Path]]:
         """Our own files in the directory, by recording, oldest first."""

@@ -4,7 +4,7 @@ import collections
 import time
 from typing import Any
 
-from edgebss.audio.recorder import MAX_EVENTS, Recorder
+from edgebss.audio.recorder import MAX_EVENTS, SYNC_S, Recorder
 from edgebss.config.service import FileOutput
 from edgebss.daemon.output import RingOutput, readable
 from edgebss.daemon.shared import DROPOUT_AT, DROPOUTS, LOST, TAP_COLUMNS, SharedMemory
@@ -56,7 +56,7 @@ class RecordingOutput(RingOutput):
         tracks = {tap: columns.stop - columns.start for tap, columns in self._columns.items()}
         self._recorder = Recorder(self.settings, shared.timing.rate, tracks)
         self._changes.clear()
-        self._counters = shared.counters
+        self._shared = shared
         self._dropouts, self._lost = int(shared.counters[DROPOUTS]), int(shared.counters[LOST])
 
     def write(self, samples: Floats, position: int, skipped: int) -> None:
@@ -67,13 +67,15 @@ class RecordingOutput(RingOutput):
                 if skipped:
                     self._recorder.note("dropouts", {"lost_frames": skipped, "cause": "slow disk"})
                 if len(samples):
-                    self._recorder.write({tap: samples[:, columns] for tap, columns in self._columns.items()})
+                    behind = readable(self._shared) - position > SYNC_S * self._shared.timing.rate
+                    tracks = {tap: samples[:, columns] for tap, columns in self._columns.items()}
+                    self._recorder.write(tracks, more_waiting=behind)
                     self.problem = None
             except OSError as error:
                 self._stop_for(error)
         while self._changes:
             self._recorder.note("changes", self._changes.popleft())
-        dropouts, at, lost = (int(self._counters[slot]) for slot in (DROPOUTS, DROPOUT_AT, LOST))
+        dropouts, at, lost = (int(self._shared.counters[slot]) for slot in (DROPOUTS, DROPOUT_AT, LOST))
         if (dropouts, lost) != (self._dropouts, self._lost) and at <= position:
             self._recorder.note(
                 "dropouts", {"lost_frames": lost - self._lost or None, "cause": "capture"}, position - at

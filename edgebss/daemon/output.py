@@ -5,8 +5,6 @@ import threading
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
-
 from edgebss.daemon.shared import END, TAP_COLUMNS, SharedMemory
 from edgebss.dsp.arrays import Floats
 
@@ -29,16 +27,15 @@ class Cursor:
 
     def read(self) -> tuple[Floats, int]:
         """The next samples, and how many before them were overwritten because this reader was slow."""
-        ring, timing = self.shared.taps, self.shared.timing
-        end = readable(self.shared) if self.stop is None else self.stop
+        shared, timing, raw = self.shared, self.shared.timing, TAP_COLUMNS["raw"]
+        end = readable(shared) if self.stop is None else self.stop
         start = self.position
-        while True:
-            rows = np.arange(start, max(start, min(end, start + round(MAX_READ_S * timing.rate))))
-            samples = ring.take(rows + timing.delay, axis=0, mode="wrap")
-            samples[:, TAP_COLUMNS["raw"]] = ring.take(rows, axis=0, mode="wrap")[:, TAP_COLUMNS["raw"]]
-            if not len(rows) or self.shared.written() + timing.block - start <= len(ring):
-                break
-            start = end
+        count = max(0, min(end - start, round(MAX_READ_S * timing.rate)))
+        rows = shared.copy_taps(start, count + timing.delay)
+        if count and shared.written() + timing.block - start > len(shared.taps):
+            start, count = end, 0
+        samples = rows[timing.delay :][:count]
+        samples[:, raw] = rows[:count, raw]
         skipped, self.position = start - self.position, start + len(samples)
         return samples, skipped
 

@@ -65,6 +65,11 @@ class SharedMemory:
             self.filters.clear()
             self.counters[END] = -1
 
+    def copy_taps(self, start: int, count: int) -> NDArray[np.float32]:
+        """`count` rows from position `start` on. (numpy's `take(mode="wrap")` would slow down with every lap.)"""
+        first = self.taps[start % len(self.taps) :][:count]
+        return np.concatenate([first, self.taps[: count - len(first)]])
+
     def block_time_s(self, quantile: float) -> float:
         """The time within which that share of the blocks was done, rounded up."""
         totals = self.histogram.cumsum()

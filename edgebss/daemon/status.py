@@ -19,8 +19,8 @@ SILENCE_DBFS = -120.0
 
 
 def levels_dbfs(shared: SharedMemory) -> dict[str, Any]:
-    written = shared.written()
-    recent = shared.taps.take(np.arange(written - round(LEVEL_S * shared.timing.rate), written), axis=0, mode="wrap")
+    count = round(LEVEL_S * shared.timing.rate)
+    recent = shared.copy_taps(shared.written() - count, count)
 
     def decibels(power: Any) -> list[float]:
         return (10 * np.log10(np.maximum(power, 10 ** (SILENCE_DBFS / 10), dtype=float))).round(1).tolist()

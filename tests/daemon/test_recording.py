@@ -1,6 +1,7 @@
 import errno
 import json
 import os
+import types
 import wave
 from pathlib import Path
 
@@ -129,3 +130,24 @@ def test_a_reader_that_was_overtaken_counts_its_loss_and_goes_on_from_now():
     shared.counters[WRITTEN] += 32
     samples, skipped = cursor.read()
     assert (len(samples), skipped) == (32, 0)
+
+
+def test_taps_line_up_across_the_end_of_the_ring_after_a_year():
+    shared = SharedMemory(Timing(16000))
+    lap = len(shared.taps)
+    shared.taps[:] = np.arange(lap)[:, None]
+    shared.counters[WRITTEN] = 4_000_000 * lap + 3200
+    samples, skipped = Cursor(shared, 4_000_000 * lap - 800).read()
+    np.testing.assert_array_equal(samples[:, 0], np.arange(-800, 3168) % lap)
+    np.testing.assert_array_equal(samples[:, 2], np.arange(-768, 3200) % lap)
+    assert not skipped
+
+
+def test_a_disk_that_syncs_slower_than_the_sound_can_catch_up(tmp_path, monkeypatch):
+    clock, writer = [0.0], make(tmp_path)
+    monkeypatch.setattr(recorder, "time", types.SimpleNamespace(monotonic=lambda: clock[0]))
+    monkeypatch.setattr(os, "fdatasync", lambda _: clock.__setitem__(0, clock[0] + 2))
+    for _ in range(8):
+        clock[0] += 0.1
+        writer.write({"raw": SOUND}, more_waiting=True)
+    assert 2 < clock[0] < 8
