@@ -12,7 +12,6 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import msgspec
-import yaml
 from msgspec import inspect
 
 from edgebss.errors import InputError, suggest
@@ -42,6 +41,8 @@ def read_yaml(path: Path) -> Any:
 
 
 def parse_yaml(content: str | bytes, origin: str, folder: Path | None = None) -> Any:
+    import yaml  # Only when there is some to read: it is a tenth of a short command's time.
+
     if len(content) > MAX_BYTES:
         raise InputError(f"{origin} is larger than the limit of {MAX_BYTES // 1024} KiB")
     allowance = iter(range(MAX_VALUES))  # Aliases can make a small file stand for a huge tree.

@@ -2,6 +2,7 @@
 
 import argparse
 import importlib
+import io
 import os
 import sys
 
@@ -44,6 +45,8 @@ def _parser(chosen: str | None) -> argparse.ArgumentParser:
 def main(argv: list[str] | None = None) -> int:
     # Our matrices are small: BLAS threads only cost start-up time and take cores from the audio.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="surrogateescape")  # A file's name need not be UTF-8.
     arguments = sys.argv[1:] if argv is None else argv
     args = _parser(arguments[0] if arguments else None).parse_args(arguments)
     from edgebss.errors import EdgebssError

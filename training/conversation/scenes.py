@@ -151,6 +151,8 @@ class SceneMaker:
             level_db = rng.uniform(-28, -3) if rng.random() < 0.9 else -45
         else:
             level_db = rng.uniform(-8, 7) if rng.random() < 0.78 else rng.uniform(-45, -8)
+        if room.responses.shape[2] == EARLY:  # No room, so the noise stays as sparse as it was recorded.
+            return self._from(room, distant[:1], sounds.noise(), rng.uniform(-14, 4) if rng.random() < 0.9 else -35)
         if babble:
             level_db = rng.uniform(-14, -1)
             total = sum(self._from(room, part, sounds.voice(), level_db - 4.8) for part in distant.reshape(3, 2))

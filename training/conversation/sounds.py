@@ -81,13 +81,18 @@ class Sounds:
 
     def noise(self) -> np.ndarray:
         rng = self.rng
-        kinds = {self._recorded: 0.56, self._hiss: 0.12, self._tones: 0.07, self._clatter: 0.1}
-        kinds |= {self._chirps: 0.06, self._crowd: 0.09}
+        kinds = {self._recorded: 0.46, self._hiss: 0.13, self._tones: 0.06, self._clatter: 0.08}
+        kinds |= {self._chirps: 0.07, self._crowd: 0.08, self._bursts: 0.12}
         total = np.zeros(len(HERTZ), np.complex64)
-        for layer in range(1 + (rng.random() < 0.25)):
+        for layer in range(1 + (rng.random() < 0.35)):
             make = rng.choice(list(kinds), p=list(kinds.values()))
-            tilt_db = rng.uniform(-6, 0.5) if make in (self._hiss, self._tones) else rng.normal(-0.3, 1.5)
+            tilt_db = rng.uniform(-8, 0.5) if make in (self._hiss, self._tones) else rng.normal(-0.7, 2)
             spectrum = self._stretch(make()) * colour(rng, rng.uniform(0, 7), tilt_db)
+            if make in (self._chirps, self._clatter) and rng.random() < 0.6:  # Recorded noise has a room of its own.
+                tail = self.white()[:8000] * np.exp(
+                    -np.arange(8000, dtype=np.float32) / np.float32(rng.uniform(200, 2000))
+                )
+                spectrum *= scipy.fft.rfft(tail, LENGTH)
             total += spectrum * unit_gain(spectrum, layer * rng.uniform(-12, 0))
         return total
 
@@ -99,6 +104,21 @@ class Sounds:
     def _crowd(self) -> np.ndarray:
         voices = (self._excerpt(self._someone(), 1) for _ in range(self.rng.integers(5, 12)))
         return sum(voice / (voice.std() + np.float32(1e-6)) for voice in voices)
+
+    def _bursts(self) -> np.ndarray:
+        """Thumps, calls and rattles: one band of noise, in trains of pulses."""
+        rng, envelope = self.rng, np.zeros(2 * LENGTH // 16, np.float32)
+        centre_hz = np.exp(rng.uniform(np.log(70), np.log(500))) if rng.random() < 0.5 else rng.uniform(1200, 6000)
+        octaves = np.log2((HERTZ + 1) / np.float32(centre_hz)) / np.float32(rng.uniform(0.08, 0.7))
+        band = scipy.fft.irfft(
+            scipy.fft.rfft(self.white()) / (1 + np.abs(octaves) ** rng.choice([2, 4])).astype(np.float32)
+        )
+        time_ms = np.arange(500)
+        pulse = (1 - np.exp(-time_ms / np.exp(rng.uniform(0, 4)))) * np.exp(-time_ms / np.exp(rng.uniform(2, 5)))
+        for start in rng.integers(LENGTH // 16, size=rng.integers(2, 9)):
+            for at in start + np.cumsum(rng.uniform(0.7, 1.3, rng.integers(1, 9)) * rng.uniform(70, 350)).astype(int):
+                envelope[at : at + 500] += pulse * rng.lognormal(0, 0.5)
+        return band * np.repeat(envelope[: LENGTH // 16] + envelope[LENGTH // 16 :] + np.float32(0.01), 16)
 
     def _chirps(self) -> np.ndarray:
         """Birds, squeaks and whistles: short sweeps, repeated."""
