@@ -3,7 +3,6 @@
 from edgebss.kernels.bearing import POWER, TRUST, gather, take_bearing
 from edgebss.kernels.declare import C3, D1, D2, F1, F2, I1, kernel
 from edgebss.kernels.seats import FOCUS, LOOK, follow_floor
-from edgebss.kernels.second_voice import seek_second_voice
 from edgebss.kernels.voice import voice_odds
 
 
@@ -24,8 +23,6 @@ def track(
     emphasis: F1,
     table: F2,
     cues: F1,
-    second_table: F2,
-    second_cues: F1,
     heard: F1,
     seats: D2,
     flanked: D2,
@@ -42,7 +39,6 @@ def track(
         if clock[0] % (2 * every) == 0:
             odds = voice_odds(memory[POWER], combs, voice_table, voice_memory, voice_cues)
             take_bearing(memory, phases, steering, emphasis, table, cues, heard, odds)
-            seek_second_voice(memory, phases, steering, second_table, cues, second_cues, heard)
             heard[TRUST] *= paired[t]
             follow_floor(seats, flanked, floor, heard, hold_s)
         look[t], focus[t] = floor[LOOK], floor[FOCUS]

@@ -1,6 +1,6 @@
 """Online semi-supervised NMF.
 
-The atoms lie in this order: speech being learnt, noise being learnt, a profile's noise, and the fixed speech dictionary.
+The atoms lie in this order: speech being learnt, noise being learnt, a profile's noise, the fixed speech dictionary.
 """
 
 import math
@@ -90,7 +90,7 @@ def _fit_talker(atoms: F2, per_atom: F2, memory: F2, cues: F2, speech_atoms: int
 
 @inline
 def _fit_any_talker(atoms: F2, per_atom: F2, memory: F2, cues: F2, noise_atoms: int) -> None:
-    """Explains the frame by the noise and the fixed dictionary, which cannot come to fit the noise as learnt atoms do."""
+    """Explains the frame by the noise and the fixed dictionary, which cannot drift toward the noise."""
     level, model, speech, amounts = memory[LEVEL], memory[MODEL], memory[SPEECH], per_atom[FIXED_AMOUNT]
     explain(level, atoms, amounts, per_atom[STEP], model, memory[RATIO], 3)
     _speech_share(atoms[noise_atoms:], amounts[noise_atoms:], memory, cues[FIXED_SHARE], cues[FIXED_SHARE_FRAME])

@@ -4,7 +4,7 @@ A seat whose voice is heard between the syllables of one nearer straight ahead i
 Times are in seconds, directions are sines, and evidence is the time for which a voice was clearly heard.
 """
 
-from edgebss.kernels.bearing import BEARING, CLARITY, LEVEL_DB, ODDS, SECOND_BEARING, SECOND_TRUST, TRUST
+from edgebss.kernels.bearing import BEARING, CLARITY, LEVEL_DB, ODDS, TRUST
 from edgebss.kernels.declare import D1, D2, F1, inline
 from edgebss.kernels.maths import clamp
 
@@ -14,16 +14,15 @@ UNKNOWN = 9.0
 
 TICK = 0.016
 LEAST_TRUST = 0.37  # A bearing less likely than this to be a voice's is no evidence.
-SURE = 0.5  # Weaker evidence counts only just after evidence as strong as this.
-SECOND_LEAST_TRUST, SECOND_WEIGHT, MIRROR, BETWEEN, UNDER = 0.5, 2.0, 0.25, 1.0, 2.0
+SURE = 0.4  # Weaker evidence counts only just after evidence as strong as this.
 REACH = 0.25  # Bearings this near a seat belong to it.
 APART = 0.4  # Nearer seats cannot be separated, and may be one talker and an echo.
-STARTING, INTERRUPTING, HEARD, FLUENT = 0.05, 0.07, 0.085, 0.18  # Activity: evidence's share of the last 0.25 s.
-HANDOVER = 0.25  # The pause after which the floor is free.
-FLANK = 0.8  # A longer gap between two syllables of the winner is a pause, and speech in it is no overlap.
-CONTESTED, RIVAL, FULL_OVERLAP = 0.033, 0.09, 0.35  # The overlap that narrows the focus, makes a rival, holds longest.
+STARTING, INTERRUPTING, HEARD, FLUENT = 0.055, 0.06, 0.08, 0.15  # Activity: evidence's share of the last 0.25 s.
+HANDOVER = 0.18  # The pause after which the floor is free.
+FLANK = 0.95  # A longer gap between two syllables of the winner is a pause, and speech in it is no overlap.
+CONTESTED, RIVAL, FULL_OVERLAP = 0.013, 0.045, 0.22  # The overlap that narrows the focus, makes a rival, holds longest.
 RIVAL_RESTS, RIVAL_GONE = 1.3, 5.0  # A rival is forgiven after so long in a silent room, or unheard.
-LEAST_VOICE, VOICE_MARGIN, SURE_VOICE = 0.17, 0.47, 1.0  # In thirds of the voice detector's log odds.
+LEAST_VOICE, VOICE_MARGIN, SURE_VOICE = 0.16, 0.47, 0.85  # In thirds of the voice detector's log odds.
 OWN_VOICE_DB = 10.0
 
 
@@ -130,22 +129,16 @@ def _hear(seats: D2, seat: int, sine: float, evidence: float, level_db: float) -
 
 
 @inline
-def _count_overlap(seats: D2, flanked: D2, followed: int, seat: int, seconds: float, heard: F1) -> None:
-    """`flanked[a, b]` is b's evidence since a spoke. What is left of it when a speaks again is overlap."""
+def _count_overlap(seats: D2, flanked: D2, followed: int, seat: int, seconds: float) -> None:
+    """`flanked[a, b]` is b's evidence since a spoke. What is left of it when the winner a speaks again is overlap."""
     for other in range(len(flanked)):
         if abs(seats[SINE, seat] - seats[SINE, other]) > APART:
             flanked[other, seat] += seconds
             overlap = min(flanked[seat, other], seconds) * min(1.0, seats[ACTIVITY, seat] / FLUENT)
             flanked[seat, other] -= overlap
-            together = 0.0
-            if seats[PRESENCE, other] > 0 and abs(seats[SINE, other] - heard[SECOND_BEARING]) < REACH:
-                together = seconds * SECOND_WEIGHT * max(0.0, heard[SECOND_TRUST] - SECOND_LEAST_TRUST)
-                seats[ACTIVITY, other] += together * UNDER
-            winner, loser = (seat, other) if _wins(seats, seat, other, followed) else (other, seat)
-            if _wins(seats, winner, loser, followed) and not _is_wearer(seats, winner, loser):
-                masked = 1 + 0.25 * max(0.0, seats[LEVEL, winner] - seats[LEVEL, loser])  # Less of it is heard.
-                # A word from the winner amid the other's speech is often just a "yes".
-                seats[OVERLAP, loser] += masked * (overlap * (1 if winner == seat else MIRROR) * BETWEEN + together)
+            if _wins(seats, seat, other, followed) and not _is_wearer(seats, seat, other):
+                masked = 1 + 0.25 * max(0.0, seats[LEVEL, seat] - seats[LEVEL, other])  # Less of it is heard.
+                seats[OVERLAP, other] += masked * overlap
 
 
 @inline
@@ -178,7 +171,7 @@ def follow_floor(seats: D2, flanked: D2, floor: D1, heard: F1, hold_s: float) ->
     seat = _seat_for(seats, flanked, int(floor[FOLLOWED]), sine, evidence) if evidence > 0 else -1
     if seat >= 0:
         _hear(seats, seat, sine, evidence, level_db)
-        _count_overlap(seats, flanked, int(floor[FOLLOWED]), seat, evidence * TICK, heard)
+        _count_overlap(seats, flanked, int(floor[FOLLOWED]), seat, evidence * TICK)
         seat = _merge_into(seats, flanked, floor, seat)
         if _takes_floor(seats, seat, int(floor[FOLLOWED])):
             floor[PREVIOUS], floor[FOLLOWED] = floor[FOLLOWED], seat

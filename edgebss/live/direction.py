@@ -38,19 +38,18 @@ class DirectionTracker:
         emphasis = usable * np.minimum(phases / 1.2, 1) / (1 + (bins / 160) ** 2)  # Low bins say little of direction.
 
         self.voice = VoiceDetector()
-        table, second_table = load_model("bearing"), load_model("second-voice")
-        self.cues, self.second_cues = np.zeros(len(table), np.float32), np.zeros(len(second_table), np.float32)
-        self.heard = np.zeros(7, np.float32)  # The last bearing: its sine, the chance that it is a voice's, and more.
-        self.seats = np.zeros((10, SEATS))
-        self.seats[3] = 60  # All have long been silent.
+        table = load_model("bearing")
+        self.cues = np.zeros(len(table), np.float32)
+        self.heard = np.zeros(5, np.float32)  # The last bearing: its sine, the chance that it is a voice's, and more.
+        seats = np.zeros((10, SEATS))
+        seats[3] = 60  # All have long been silent.
         self._floor = np.array([0, 0, 0, 0, math.inf])
         self._scalars = (settings.rival_hold_s, UPDATE_MS // frames.timing.hop_ms)
         self._run = native.bind(
             "direction.track",
             *(frames.spectra, frames.paired, frames.look, frames.focus, np.zeros(1, np.int64), *self.voice.arrays),
             *(new_memory(), np.zeros(2 * WIDTH, np.float32), steering, (emphasis / emphasis.sum()).astype(np.float32)),
-            *(table, self.cues, second_table, self.second_cues),
-            *(self.heard, self.seats, np.zeros((SEATS, SEATS)), self._floor),
+            *(table, self.cues, self.heard, seats, np.zeros((SEATS, SEATS)), self._floor),
         )
 
     def __call__(self, count: int) -> None:

@@ -1,4 +1,4 @@
-"""Fits the direction tracker's logistic regressions: is this a voice, is this bearing a voice's, is there a second?
+"""Fits the direction tracker's two logistic regressions: is this a voice, and is this bearing a voice's?
 
 python -m training.classic.voice CORPUS
 """
@@ -10,7 +10,6 @@ import scipy.fft
 import scipy.optimize
 from scipy.special import expit
 
-from edgebss.kernels.bearing import BEARING, SECOND_BEARING
 from edgebss.live.cues import MODELS
 from edgebss.live.direction import DirectionSettings, DirectionTracker
 from edgebss.live.stage import Frames
@@ -67,13 +66,13 @@ def make_example(sounds: Sounds, room: Room, rng: np.random.Generator) -> Exampl
 
 
 def listen(example: Example) -> list[np.ndarray]:
-    """The live tracker's three sets of cues, and what it heard, at each bearing."""
+    """The live tracker's voice cues, bearing cues and sine, at each bearing."""
     frames = Frames(TIMING, example.spacing_cm, 2)
     tracker, rows = DirectionTracker(DirectionSettings(), frames), []
     for pair in example.spectra.reshape(-1, *frames.spectra.shape):
         frames.spectra[:] = pair
         tracker(2)
-        rows.append([row.copy() for row in (tracker.voice.cues, tracker.cues, tracker.second_cues, tracker.heard)])
+        rows.append([row.copy() for row in (tracker.voice.cues, tracker.cues, tracker.heard[0])])
     return [np.array(column) for column in zip(*rows, strict=True)]
 
 
@@ -103,17 +102,12 @@ def fit_quadratic(cues: np.ndarray, labels: np.ndarray, name: str, ridge: float)
 
 
 def fit_bearings(examples: list[Example]) -> None:
-    def speaks(example: Example, sines: np.ndarray) -> np.ndarray:
-        return ((np.abs(sines[:, None] - example.sines) < 0.17) & (example.shares > 0.06)).any(axis=1)
-
-    parts = []
+    all_cues, labels = [], []
     for example in examples:
-        _, cues, second_cues, heard = listen(example)
-        first, second = speaks(example, heard[:, BEARING]), speaks(example, heard[:, SECOND_BEARING])
-        parts.append((cues, first, second_cues[first], second[first]))
-    cues, first, second_cues, second = map(np.concatenate, zip(*parts, strict=True))
-    fit_quadratic(cues, first, "bearing", ridge=1e-3)
-    fit_quadratic(second_cues, second, "second-voice", ridge=1e-3)
+        _, cues, sines = listen(example)
+        all_cues.append(cues)
+        labels.append(((np.abs(sines[:, None] - example.sines) < 0.17) & (example.shares > 0.06)).any(axis=1))
+    fit_quadratic(np.concatenate(all_cues), np.concatenate(labels), "bearing", ridge=1e-3)
 
 
 def main() -> None:
