@@ -100,12 +100,12 @@ def timing(_: argparse.Namespace) -> None:
 
 
 def latency(_: argparse.Namespace) -> None:
-    """The block, and the time from a click to the peak and the centre of its response on the earphones."""
+    """The block, and the time from a click to the peak, and to half the energy, of its response on the earphones."""
     for rate in (16_000, 48_000):
         for feedback_control in (False, True):
             delays = [click_delays_ms(standard(name, feedback_control=feedback_control), rate) for name in BISGAARD]
-            peak, centre = np.max(delays, axis=0)
-            print(f"{rate} Hz, canceller {'at work' if feedback_control else 'idle'}: {peak:.2f} and {centre:.2f} ms")
+            peak, half = np.max(delays, axis=0)
+            print(f"{rate} Hz, canceller {'at work' if feedback_control else 'idle'}: {peak:.2f} and {half:.2f} ms")
 
 
 def sounds(corpus: Path, kind: str, count: int, seconds: float, dbfs: float, rate: int = RATE) -> Iterator[Array]:

@@ -58,14 +58,14 @@ def band_gains_db(before: Array, after: Array, rate: int) -> Array:
 
 
 def click_delays_ms(settings: HearingSettings, rate: int) -> tuple[float, float]:
-    """From a click to the peak and to the centre of energy of what the earphones play, with the block."""
+    """From a click to the peak of what the earphones play, and until half its energy is out. With the block."""
     at = round(0.6 * rate)
     hiss = np.random.default_rng(0).normal(0, 3e-5, at + rate // 50)  # Keeps the compressor in its linear range.
     clicked = hiss + 3e-4 * (np.arange(len(hiss)) == at)
     linear = replace(settings, expansion_db_spl=0)
     energy = np.subtract(*(wear(worn(linear, rate), sound).earphones[at:, 0] for sound in (clicked, hiss))) ** 2
     time_ms = 2 + 1000 * np.arange(len(energy)) / rate
-    return float(time_ms[energy.argmax()]), float(time_ms @ energy / energy.sum())
+    return float(time_ms[energy.argmax()]), float(time_ms[np.searchsorted(energy.cumsum(), energy.sum() / 2)])
 
 
 def settling_ms(settings: HearingSettings, rate: int = 16_000) -> tuple[float, float]:
