@@ -64,6 +64,26 @@ def update_row(covariance: F2, demixing: F3, source: int) -> None:
         row[3, f] = -(w[3] * scale if usable else old[3])
 
 
+@inline
+def _four_dots(form: F2, four: tuple[F2, F2, F2, F2]) -> tuple[f32, f32, f32, f32]:
+    first = second = third = fourth = f32(0)
+    for plane in range(4):
+        a, b, c, d, row = four[0][plane], four[1][plane], four[2][plane], four[3][plane], form[plane]
+        for f in range(len(row)):
+            first += row[f] * a[f]
+            second += row[f] * b[f]
+            third += row[f] * c[f]
+            fourth += row[f] * d[f]
+    return first, second, third, fourth
+
+
+@inline
+def _weight(activations: F1, section: int) -> f32:
+    if section >= len(activations):
+        return f32(0)
+    return f32(1) / (f32(len(activations)) * max(activations[section], f32(ACTIVATION_FLOOR)))
+
+
 @kernel
 def iterate(
     sections: F3, emphasis: F1, demixing: F3, activations: F2, work: F3, covariances: F3, free_activations: int
@@ -77,25 +97,24 @@ def iterate(
     for n in range(len(demixing)):
         row, form, covariance = demixing[n], work[n], covariances[n]
         for f in range(bins):
-            first, second, real, imaginary = _outer(row, f)
-            form[0, f], form[1, f] = emphasis[f] * first, emphasis[f] * second
+            w0, w1, real, imaginary = _outer(row, f)
+            form[0, f], form[1, f] = emphasis[f] * w0, emphasis[f] * w1
             form[2, f], form[3, f] = f32(2) * emphasis[f] * real, f32(2) * emphasis[f] * imaginary
         for plane in range(4):
             for f in range(bins):
                 covariance[plane, f] = f32(0)
-    for p in range(count):
+    for group in range((count + 3) // 4):  # Four sections at a time, so that W and U are loaded a quarter as often.
+        first = 4 * group
+        at = first, min(first + 1, count - 1), min(first + 2, count - 1), min(first + 3, count - 1)
+        four = sections[at[0]], sections[at[1]], sections[at[2]], sections[at[3]]
         for n in range(len(demixing)):
+            v = activations[n]
             if free_activations:
-                total = f32(0)
-                for plane in range(4):
-                    x, weights = sections[p, plane], work[n, plane]
-                    for f in range(bins):
-                        total += weights[f] * x[f]
-                activations[n, p] = total
-            weight = f32(1) / (f32(count) * max(activations[n, p], f32(ACTIVATION_FLOOR)))
+                v[at[0]], v[at[1]], v[at[2]], v[at[3]] = _four_dots(work[n], four)
+            weights = _weight(v, first), _weight(v, first + 1), _weight(v, first + 2), _weight(v, first + 3)
             for plane in range(4):
-                x, into = sections[p, plane], covariances[n, plane]
+                a, b, c, d, into = four[0][plane], four[1][plane], four[2][plane], four[3][plane], covariances[n, plane]
                 for f in range(bins):
-                    into[f] += weight * x[f]
+                    into[f] += weights[0] * a[f] + weights[1] * b[f] + weights[2] * c[f] + weights[3] * d[f]
     for n in range(len(demixing)):
         update_row(covariances[n], demixing, n)
