@@ -2,12 +2,11 @@
 
     OMP_NUM_THREADS=1 python -m benchmarks.mono SCENES CORPUS [--only PART ...]
 
-SCENES holds the yardstick's mono-talkers and mono-noise. CORPUS holds manifest.csv and dev/.
+SCENES holds the yardstick's mono-talkers and mono-noise. docs/benchmarks/README.md describes both folders.
 `--only speed` redoes the timings.
 """
 
 import argparse
-import csv
 import itertools
 import os
 import subprocess
@@ -27,6 +26,7 @@ from edgebss.batch.settings import SeparationSettings
 from edgebss.metrics.compare import compare
 
 RATE = 16_000
+WOMEN = {"libri_367", "libri_533", "libri_3080", "libri_3331", "vctk_p225", "vctk_p228"}
 AUTO = {"separate.sources": 2}
 NMF = {"separate.method": "filterbank-nmf"}
 BINARY = {"separate.filterbank_nmf.mask": "binary"}
@@ -91,11 +91,9 @@ def mixed(*sources: np.ndarray) -> Scene:
 class Benchmark:
     def __init__(self, scenes: Path, corpus: Path) -> None:
         self.scenes = scenes
-        with (corpus / "manifest.csv").open() as file:
-            rows = [row for row in csv.DictReader(file) if row["part"] == "dev"]
-        self.sexes = [row["gender"] for row in rows if row["kind"] == "speech"]
+        self.sexes = ["F" if path.stem in WOMEN else "M" for path in sorted((corpus / "speech").iterdir())]
         self.voices, self.noises, self.music, self.rooms = (
-            [read(corpus / row["path"])[0] for row in rows if row["kind"] == kind]
+            [read(path)[0] for path in sorted((corpus / kind).iterdir())]
             for kind in ("speech", "noise", "music", "rir")
         )
 

@@ -22,9 +22,8 @@ from edgebss.errors import InputError
 STFT = Stft(512, 128)
 TINY = np.float32(1e-9)
 MEL_BANDS, CEPSTRA, CLUSTERING_ROUNDS = 40, 20, 20
-# The weight of three witnesses to whose a sub-signal is in a frame: that bin in that frame, the same sub-signal in all
-# frames, and the same component in all bins of that frame.
-TRUST = {"network": (1.0, 0.15, 0.1), "euclidean": (0.1, 0.5, 0.3)}
+# The weight of two witnesses to whose a sub-signal is in a frame: its bin in that frame, and itself in all frames.
+TRUST = {"network": (0.9, 0.15), "euclidean": (0.0, 1.0)}
 
 
 def network_clusters(sound: Floats) -> Floats:
@@ -63,8 +62,7 @@ def split(sound: Floats, settings: FilterbankNmfSettings) -> Floats:
 
     # Sub-signal (k, f) has the energy H[t, k] W[k, f] · energy[t, f] in frame t.
     energy = magnitudes**2 / model + TINY
-    first = energy * share
-    shares = share, weights.T @ first / (weights.T @ energy), first @ atoms.T / (energy @ atoms.T)
+    shares = share, weights.T @ (energy * share) / (weights.T @ energy)
     odds = (_odds(part, trust) for part, trust in zip(shares, TRUST[settings.clustering], strict=True))
     mask = np.empty_like(model)
     native.bind("sub_signals.sum_first_talker", weights, atoms, *odds, mask)(settings.mask == "binary")

@@ -50,7 +50,7 @@ def multiscale_product(sound: Floats) -> Floats:
 
 def _autocorrelation(frames: Floats, lags: int) -> Floats:
     spectra = np.fft.rfft(frames, FFT_SIZE, norm="ortho")
-    correlation = np.fft.irfft(spectra * spectra.conj(), norm="ortho")[..., :lags]
+    correlation = np.fft.irfft(spectra * spectra.conj(), norm="ortho")[..., :lags].astype(np.float32)
     return correlation / (correlation[..., :1] + np.float32(1e-20))
 
 

@@ -16,9 +16,9 @@ def filterbank_nmf(mixture, **settings):
 @pytest.mark.parametrize("binary", [False, True])
 def test_the_kernel_sums_the_sub_signals_as_if_they_were_stored(binary):
     rng = np.random.default_rng(0)
-    shapes = (9, 5), (5, 37), (9, 37), (5, 37), (9, 5)
-    weights, atoms, cells, per_atom, per_weight = arrays = [rng.lognormal(size=s).astype(np.float32) for s in shapes]
-    odds = cells[:, None] * per_atom * per_weight[..., None]
+    shapes = (9, 5), (5, 37), (9, 37), (5, 37)
+    weights, atoms, cells, per_atom = arrays = [rng.lognormal(size=s).astype(np.float32) for s in shapes]
+    odds = cells[:, None] * per_atom
     expected = (weights[..., None] * atoms * (odds > 1 if binary else odds / (1 + odds))).sum(axis=1)
     total = np.full_like(cells, np.nan)
     native.bind("sub_signals.sum_first_talker", *arrays, total)(binary)
