@@ -96,7 +96,8 @@ class Recorder:
             while done < length:
                 if not self._files:
                     self._open()
-                count = min(length - done, self._frames_a_file - self._frames, round(SYNC_S * self._rate_hz))
+                step = length if more_waiting else round(SYNC_S * self._rate_hz)
+                count = min(length - done, self._frames_a_file - self._frames, step)
                 self._make_room(count * self._frame_bytes)
                 for tap, file in self._files.items():
                     file.write(tracks[tap][done : done + count], self._frames)

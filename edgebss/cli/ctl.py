@@ -23,7 +23,7 @@ SHOWN |= {"mute": "muted", "unmute": "muted", "record": "recording"}
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.epilog, parser.formatter_class = COMMANDS, argparse.RawDescriptionHelpFormatter
     parser.add_argument("words", nargs="*", default=["status"], metavar="COMMAND", help="a command and its value")
-    parser.add_argument("--json", action="store_true", help="print the whole status as JSON")
+    parser.add_argument("--json", action="store_true", help="print the answer as JSON")
     parser.add_argument("--socket", type=Path, help="the daemon's socket, if not the config's or the service's")
 
 

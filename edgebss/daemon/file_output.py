@@ -67,7 +67,7 @@ class RecordingOutput(RingOutput):
                 if skipped:
                     self._recorder.note("dropouts", {"lost_frames": skipped, "cause": "slow disk"})
                 if len(samples):
-                    behind = readable(self._shared) - position > SYNC_S * self._shared.timing.rate
+                    behind = readable(self._shared) - position + len(samples) > SYNC_S * self._shared.timing.rate
                     tracks = {tap: samples[:, columns] for tap, columns in self._columns.items()}
                     self._recorder.write(tracks, more_waiting=behind)
                     self.problem = None

@@ -8,7 +8,7 @@ from typing import Any
 from edgebss.daemon.shared import END, TAP_COLUMNS, SharedMemory
 from edgebss.dsp.arrays import Floats
 
-MAX_READ_S = 0.25
+MAX_READ_S = 2.0  # A reader that is behind takes big bites, since on a busy board each one waits its turn.
 MAX_QUEUED_STREAMS = 4
 
 

@@ -34,7 +34,7 @@ CLOSE_S = 3.0
 STUCK_OUTPUT_S = 4.0
 
 Answer = dict[str, Any]
-Job = tuple[Callable[[], None], "queue.SimpleQueue[Answer]"]
+Job = tuple[Callable[[], dict[str, Any] | None], "queue.SimpleQueue[Answer]"]
 
 
 def _steering(config: Config) -> Steer:
@@ -102,8 +102,8 @@ class Supervisor:
             with contextlib.suppress(queue.Empty):
                 job, answers = self._jobs.get(timeout=STARTING_TICK_S if self._pipeline.state == "starting" else TICK_S)
                 try:
-                    job()
-                    answers.put({"ok": True, "status": self._status()})
+                    told = job() or status.controls(self._pipeline, self._outputs, self._store)
+                    answers.put({"ok": True, "status": told})
                 except EdgebssError as error:
                     answers.put({"ok": False, "error": str(error), "exit_code": error.exit_code})
 
@@ -177,10 +177,13 @@ class Supervisor:
     def _ask(self, line: str, allow: Callable[[Command], None] = lambda _: None) -> Answer:
         """Called by the other threads; waits for the main one."""
 
-        def job() -> None:
+        def job() -> dict[str, Any] | None:
             command = parse_command(line)
             allow(command)
+            if command.name == "status":
+                return self._status()
             self._obey(command)
+            return None
 
         answers: queue.SimpleQueue[Answer] = queue.SimpleQueue()
         self._jobs.put((job, answers))
@@ -232,8 +235,7 @@ class Supervisor:
                 self._record = self._switched(value, self._is_recording)
                 self._store.update(recording_stopped=not self._record)
                 self._outputs.record(self._record)
-        if command.name != "status":
-            self._describe_settings(self._outputs.running)
+        self._describe_settings(self._outputs.running)
 
     def _program(self, name: str) -> str:
         names = self._config.program_names()
