@@ -61,6 +61,7 @@ def run_file(corpus: Path, index: int, systems: list[str], profile: Path) -> np.
         settings = {
             "programs.online-nmf": [{"type": "online-nmf", "reset_atoms": reset_atoms}],
             "program": "online-nmf",
+            "array.look_deg": 0,
             "noise_profile": str(profile) if profiled else None,
         }
         outputs.append(edgebss.enhance(outputs[0], RATE, settings))

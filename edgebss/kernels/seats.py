@@ -14,15 +14,16 @@ UNKNOWN = 9.0
 
 TICK = 0.016
 LEAST_TRUST = 0.37  # A bearing less likely than this to be a voice's is no evidence.
-SURE = 0.4  # Weaker evidence counts only just after evidence as strong as this.
+CLEAR = 0.03  # A lower peak in the angular spectrum may be chance.
+SURE = 0.36  # Weaker evidence counts only just after evidence as strong as this.
 REACH = 0.25  # Bearings this near a seat belong to it.
 APART = 0.4  # Nearer seats cannot be separated, and may be one talker and an echo.
-STARTING, INTERRUPTING, HEARD, FLUENT = 0.055, 0.06, 0.08, 0.15  # Activity: evidence's share of the last 0.25 s.
+STARTING, INTERRUPTING, HEARD, FLUENT = 0.05, 0.055, 0.07, 0.12  # Activity: evidence's share of the last 0.25 s.
 HANDOVER = 0.18  # The pause after which the floor is free.
 FLANK = 0.95  # A longer gap between two syllables of the winner is a pause, and speech in it is no overlap.
-CONTESTED, RIVAL, FULL_OVERLAP = 0.013, 0.045, 0.22  # The overlap that narrows the focus, makes a rival, holds longest.
+CONTESTED, RIVAL, FULL_OVERLAP = 0.01, 0.035, 0.18  # The overlap that narrows the focus, makes a rival, holds longest.
 RIVAL_RESTS, RIVAL_GONE = 1.3, 5.0  # A rival is forgiven after so long in a silent room, or unheard.
-LEAST_VOICE, VOICE_MARGIN, SURE_VOICE = 0.16, 0.47, 0.85  # In thirds of the voice detector's log odds.
+ANY_VOICE, LEAST_VOICE, VOICE_MARGIN, SURE_VOICE = 0.0, 0.2, 0.47, 0.85  # In thirds of the voice detector's log odds.
 OWN_VOICE_DB = 10.0
 
 
@@ -101,6 +102,10 @@ def _age(seats: D2, flanked: D2, hold_s: float) -> None:
         seats[LULL, seat] += 0 if heard else TICK
         overlap, memory_s = seats[OVERLAP, seat], 5 if _is_rival(seats, seat) else 2
         overlap -= TICK * (overlap / memory_s if contested else FULL_OVERLAP**2 / (2 * hold_s * max(overlap, RIVAL)))
+        beaten = False
+        for other in range(seats.shape[1]):
+            beaten |= overlap > 0 and seats[PRESENCE, other] > 0 and _wins(seats, other, seat, other)
+        overlap *= 1 if beaten else 1 - TICK / 0.4  # The winner has turned out to be no voice.
         forgiven = seats[LULL, seat] > RIVAL_RESTS or seats[SILENT, seat] > RIVAL_GONE
         seats[OVERLAP, seat] = 0 if forgiven else clamp(overlap, 0.0, FULL_OVERLAP)
         for other in range(len(flanked)):
@@ -156,7 +161,8 @@ def _judge(seats: D2, sine: float, voice: float, clarity: float) -> None:
 
 @inline
 def _takes_floor(seats: D2, seat: int, followed: int) -> bool:
-    if seat == followed or _is_rival(seats, seat):
+    doubtful = seats[VOICE, seat] < min(ANY_VOICE, seats[VOICE, followed] - 0.2)
+    if seat == followed or _is_rival(seats, seat) or doubtful:
         return False
     if seats[SILENT, followed] > HANDOVER or _is_rival(seats, followed):
         return seats[ACTIVITY, seat] > STARTING
@@ -168,6 +174,7 @@ def follow_floor(seats: D2, flanked: D2, floor: D1, heard: F1, hold_s: float) ->
     """Takes one bearing, with the chance that it is a voice's, and updates the look, the focus and the direction."""
     _age(seats, flanked, hold_s)
     sine, level_db, evidence = heard[BEARING], heard[LEVEL_DB], (heard[TRUST] - LEAST_TRUST) / (1 - LEAST_TRUST)
+    evidence *= min(1.0, heard[CLARITY] / CLEAR)
     seat = _seat_for(seats, flanked, int(floor[FOLLOWED]), sine, evidence) if evidence > 0 else -1
     if seat >= 0:
         _hear(seats, seat, sine, evidence, level_db)
@@ -197,5 +204,5 @@ def _aim(seats: D2, floor: D1) -> None:
         floor[LOOK] = seats[SINE, followed]
     contested = overlap > (CONTESTED if seats[SILENT, followed] < HANDOVER else RIVAL) >= seats[OVERLAP, followed]
     floor[FOCUS] = clamp(floor[FOCUS] + (TICK if contested else -TICK) / 0.1, 0.0, 1.0)
-    known = seats[SILENT, loudest] < 1 and seats[PRESENCE, loudest] > 0.1
+    known = seats[SILENT, loudest] < 1 and seats[PRESENCE, loudest] > 0.1 and seats[VOICE, loudest] > ANY_VOICE
     floor[DIRECTION] = seats[SINE, loudest] if known else UNKNOWN

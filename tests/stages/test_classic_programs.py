@@ -97,7 +97,7 @@ def test_the_reset_can_be_changed_or_turned_off():
 
 
 @pytest.mark.parametrize(
-    ("stage", "message"), [({"type": "gcc_nmf"}, "gcc-nmf"), ({"type": "sjd", "memory_s": 0}, "memory_s")]
+    ("stage", "message"), [({"type": "gcc-nfm"}, "gcc-nmf"), ({"type": "sjd", "memory_s": 0}, "memory_s")]
 )
 def test_a_wrong_stage_is_named(stage, message):
     with pytest.raises(InputError, match=message):
