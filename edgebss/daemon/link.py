@@ -8,6 +8,7 @@ import select
 import signal
 import socket
 import time
+import traceback
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -66,6 +67,8 @@ class Worker:
                 try:
                     _leave_supervisor(role, kept={STDERR, theirs.fileno(), *descriptors, *[STDIN] * stdin})
                     _serve(work, Link(theirs), descriptors)
+                except Exception:
+                    traceback.print_exc()
                 finally:
                     os._exit(0)
         gc.unfreeze()
@@ -109,8 +112,8 @@ class Worker:
             if isinstance(message, Failed):
                 raise error_from(message)
             if message is None:
-                self.gone = True
-                raise EdgebssError("the analysis does not answer")
+                has_died, self.gone = self.gone, True
+                raise EdgebssError("the analysis has died" if has_died else "the analysis does not answer")
 
     def is_silent(self, limit_s: float) -> bool:
         """A worker gets longer for its first word, since it may have libraries to load."""

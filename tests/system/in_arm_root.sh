@@ -11,6 +11,8 @@ in_root() { chroot "$root" /usr/bin/env -i -C /check PATH=/usr/bin QEMU_CPU=cort
 mount -t binfmt_misc none /mnt
 cat /usr/lib/binfmt.d/qemu-aarch64.conf >/mnt/register
 mount --rbind /dev "$root/dev"
+[[ ! -L $root/proc ]] || unlink "$root/proc" # As debootstrap leaves it when it runs in a container.
+mkdir -p "$root/proc"
 mount -t proc proc "$root/proc"
 pip=$(echo "$root"/usr/share/python-wheels/pip-*.whl)
 in_root python3 -m venv --without-pip venv
