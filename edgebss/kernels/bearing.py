@@ -14,7 +14,7 @@ VOICE, VOICE_LATELY, HEIGHT, CARRIES, MARGIN, AGREEMENT, FAMILIAR, SIDEWAYS, COH
     1, 12
 )
 CHARACTER, HABITUAL, VOICE_SHARE, TREBLE = range(12, 16)
-BEARING, TRUST, LEVEL_DB, ODDS, CLARITY = range(5)  # What `heard` holds.
+BEARING, TRUST, LEVEL_DB, ODDS, CLARITY, CARRIED = range(6)  # What `heard` holds.
 VOICED_BINS = 64
 
 
@@ -102,7 +102,7 @@ def take_bearing(
     heard[LEVEL_DB] = 4.343 * log(total(memory[POWER, 4:]) + f32(1e-20))
 
     height, spoken = max(angular[best], 0), sigmoid(f32(voice_odds))
-    heard[ODDS], heard[CLARITY] = voice, height
+    heard[ODDS], heard[CLARITY], heard[CARRIED] = voice, height, clamp(cues[CARRIES], 0.1, 1.0)
     for index in range(count):  # What has stood out from each direction, in the last half second and the last four.
         here = height * max(0.0, 1 - abs(index - best - offset) * step * 4)
         lately[index] += 0.04 * (here * spoken - lately[index])

@@ -5,13 +5,13 @@ import math
 from edgebss.kernels.cues import FAST, average, between, centre, compare, emit, regress, spread
 from edgebss.kernels.declare import C1, C2, C3, F1, F2, F3, I1, c64, f32, inline, kernel
 from edgebss.kernels.maths import power, scaled
-from edgebss.kernels.rows import TINY, copy, fill, follow, roots, weighted_mean
+from edgebss.kernels.rows import TINY, fill, follow, roots, weighted_mean
 from edgebss.kernels.sjd import update_row
 
 PRIOR, PRIOR_NEARBY, PRIOR_FRAME, PRIOR_USUALLY, LEAD, LEAD_NEARBY, LEAD_FRAME, BALANCE = range(2, 10)
 SNR, SNR_NEARBY, SNR_USUALLY, LOUDNESS, RISE, PASSED = range(10, 16)
 # The rows of `memory`. PLANES takes four; each of the last four is a mean followed by its mass.
-POWER, SLOW_POWER, ABSENT, PRESENT, TALKER, REST, NOW, RECENT, WORK, MASK, LEAK, SLOW_LEAK, PLANES = range(13)
+POWER, SLOW_POWER, ABSENT, PRESENT, TALKER, REST, NOW, RECENT, WORK, MASK, LEAK, PLANES = range(12)
 TALKER_LEVEL, REST_LEVEL, USUAL_PRIOR = 16, 17, 18
 TALKER_IN_PAUSES, REST_IN_PAUSES, TALKER_IN_SPEECH = 20, 22, 24
 
@@ -28,7 +28,6 @@ def _restart(covariances: F3, demixing: F3, memory: F2) -> None:
             fill(covariances[source, plane], 0.5 if source == 0 and plane < 2 else 0.0)
             fill(demixing[source, plane], 1.0 if plane == 2 * source else 0.0)
     fill(covariances[1, 0], 5)
-    fill(memory[SLOW_LEAK], 1)
     for pair in range(4):
         fill(memory[USUAL_PRIOR + 2 * pair + 1], 0)
 
@@ -130,17 +129,6 @@ def _compose(beam: C2, mask: F1, leak: F1, memory: F2, held: C2) -> None:
             out[k] = scaled(weights[k], gain[k] * (f32(1) - leak[k])) + gain[k] * leak[k]
 
 
-@inline
-def _steady_leak(memory: F2) -> None:
-    """The leak's mean over the talker's speech."""
-    slow, leak, mask, power_now, power_slow = (
-        memory[SLOW_LEAK], memory[LEAK], memory[MASK], memory[POWER], memory[SLOW_POWER],
-    )  # fmt: skip
-    for k in range(len(slow)):
-        loud = power_now[k] / (power_now[k] + power_slow[k] + f32(TINY**2))
-        slow[k] += f32(0.06) * loud * loud * (leak[k] * mask[k] - slow[k]) * (mask[k] + f32(0.1))
-
-
 @kernel
 def online_sjd(
     total: C2,
@@ -181,12 +169,12 @@ def online_sjd(
                     update_row(covariances[source], demixing, source)
                 project_back(demixing, beam)
                 _separation_cues(total[t], difference[t], activation[t], beam, memory, cues)
-                between(tables, focus[t], table)
-                regress(cues, table[: len(cues)], memory[WORK], mask)
-                regress(cues, table[len(cues) :], memory[WORK], memory[LEAK])
-                if not masked:
-                    _steady_leak(memory)
-                    copy(cues[0], mask)
-                _compose(beam, mask, memory[LEAK if masked else SLOW_LEAK], memory, held)
+                if masked:
+                    between(tables, focus[t], table)
+                    regress(cues, table[: len(cues)], memory[WORK], mask)
+                    regress(cues, table[len(cues) :], memory[WORK], memory[LEAK])
+                else:
+                    fill(mask, 1)
+                _compose(beam, mask, memory[LEAK], memory, held)
             emit(mask, held, activation[t], weights[t])
         clock[0] += 1

@@ -4,12 +4,12 @@ A seat whose voice is heard between the syllables of one nearer straight ahead i
 Times are in seconds, directions are sines, and evidence is the time for which a voice was clearly heard.
 """
 
-from edgebss.kernels.bearing import BEARING, CLARITY, LEVEL_DB, ODDS, TRUST
+from edgebss.kernels.bearing import BEARING, CARRIED, CLARITY, LEVEL_DB, ODDS, TRUST
 from edgebss.kernels.declare import D1, D2, F1, inline
 from edgebss.kernels.maths import clamp
 
-SINE, PRESENCE, ACTIVITY, SILENT, LEVEL, OVERLAP, LULL, VOICE, SOUND, SURE_AGO = range(10)  # The rows of `seats`.
-FOLLOWED, PREVIOUS, LOOK, FOCUS, DIRECTION = range(5)  # The slots of `floor`.
+SINE, PRESENCE, ACTIVITY, SILENT, LEVEL, OVERLAP, VOICE, SOUND, SURE_AGO = range(9)  # The rows of `seats`.
+FOLLOWED, PREVIOUS, LOOK, FOCUS, LULL, DIRECTION = range(6)  # The slots of `floor`.
 UNKNOWN = 9.0
 
 TICK = 0.016
@@ -22,7 +22,7 @@ STARTING, INTERRUPTING, HEARD, FLUENT = 0.05, 0.055, 0.07, 0.12  # Activity: evi
 HANDOVER = 0.18  # The pause after which the floor is free.
 FLANK = 0.95  # A longer gap between two syllables of the winner is a pause, and speech in it is no overlap.
 CONTESTED, RIVAL, FULL_OVERLAP = 0.01, 0.035, 0.18  # The overlap that narrows the focus, makes a rival, holds longest.
-RIVAL_RESTS, RIVAL_GONE = 1.3, 5.0  # A rival is forgiven after so long in a silent room, or unheard.
+RIVAL_RESTS, RIVAL_GONE = 1.6, 5.0  # A rival is forgiven after so long in a silent room, or unheard.
 ANY_VOICE, LEAST_VOICE, VOICE_MARGIN, SURE_VOICE = 0.0, 0.2, 0.47, 0.85  # In thirds of the voice detector's log odds.
 OWN_VOICE_DB = 10.0
 
@@ -88,25 +88,23 @@ def _wins(seats: D2, seat: int, other: int, followed: int) -> bool:
 
 
 @inline
-def _age(seats: D2, flanked: D2, hold_s: float) -> None:
+def _age(seats: D2, flanked: D2, lull_s: float, hold_s: float) -> None:
     """In the winner's pause a rival stays one for a time that grows with the overlap's square, up to `hold_s`."""
-    contested = heard = False
+    contested = False
     for seat in range(seats.shape[1]):
-        heard |= seats[SILENT, seat] < 0.4
         contested |= seats[SILENT, seat] < 0.4 and not _is_rival(seats, seat)
     for seat in range(seats.shape[1]):
         seats[PRESENCE, seat] *= 1 - TICK / 20
         seats[ACTIVITY, seat] *= 1 - TICK / 0.25
         seats[SILENT, seat] += TICK
         seats[SURE_AGO, seat] += TICK
-        seats[LULL, seat] += 0 if heard else TICK
         overlap, memory_s = seats[OVERLAP, seat], 5 if _is_rival(seats, seat) else 2
         overlap -= TICK * (overlap / memory_s if contested else FULL_OVERLAP**2 / (2 * hold_s * max(overlap, RIVAL)))
         beaten = False
         for other in range(seats.shape[1]):
             beaten |= overlap > 0 and seats[PRESENCE, other] > 0 and _wins(seats, other, seat, other)
         overlap *= 1 if beaten else 1 - TICK / 0.4  # The winner has turned out to be no voice.
-        forgiven = seats[LULL, seat] > RIVAL_RESTS or seats[SILENT, seat] > RIVAL_GONE
+        forgiven = lull_s > RIVAL_RESTS or seats[SILENT, seat] > RIVAL_GONE
         seats[OVERLAP, seat] = 0 if forgiven else clamp(overlap, 0.0, FULL_OVERLAP)
         for other in range(len(flanked)):
             flanked[seat, other] *= 1 - TICK if seats[SILENT, seat] < FLANK else 0
@@ -123,7 +121,7 @@ def _hear(seats: D2, seat: int, sine: float, evidence: float, level_db: float) -
     seats[SINE, seat] += (sine - seats[SINE, seat]) * seconds / min(seats[PRESENCE, seat], 0.4)
     seats[ACTIVITY, seat] += seconds / 0.25
     if seats[ACTIVITY, seat] > HEARD:
-        seats[SILENT, seat] = seats[LULL, seat] = 0
+        seats[SILENT, seat] = 0
     for other in range(seats.shape[1]):
         clear &= seats[SILENT, other] > 0.3 or seats[LEVEL, other] <= seats[LEVEL, seat]
     louder = level_db - seats[LEVEL, seat]  # The level follows the stressed syllables, unless a louder seat is talking.
@@ -147,12 +145,15 @@ def _count_overlap(seats: D2, flanked: D2, followed: int, seat: int, seconds: fl
 
 
 @inline
-def _judge(seats: D2, sine: float, voice: float, clarity: float) -> None:
-    """How much a seat sounds like a voice, over all that comes from it. Sound amid another's speech says little."""
+def _judge(seats: D2, sine: float, voice: float, clarity: float, carried: float) -> None:
+    """How much a seat sounds like a voice, over all that comes from it.
+
+    Amid another's speech, a voice is credited to it only as far as it `carried` the frame's loud harmonics.
+    """
     weight = clarity * TICK
     for seat in range(seats.shape[1]):
-        if abs(seats[SINE, seat] - sine) > REACH and seats[SILENT, seat] < 0.1:
-            weight = clarity * TICK * 0.6
+        if abs(seats[SINE, seat] - sine) > REACH and seats[SILENT, seat] < 0.2:
+            weight = clarity * TICK * (0.6 * carried if voice > 0 else 0.6)
     for seat in range(seats.shape[1]):
         if abs(seats[SINE, seat] - sine) <= REACH and seats[PRESENCE, seat] > 0:
             seats[SOUND, seat] = min(seats[SOUND, seat] + weight, 0.3)
@@ -172,7 +173,8 @@ def _takes_floor(seats: D2, seat: int, followed: int) -> bool:
 @inline
 def follow_floor(seats: D2, flanked: D2, floor: D1, heard: F1, hold_s: float) -> None:
     """Takes one bearing, with the chance that it is a voice's, and updates the look, the focus and the direction."""
-    _age(seats, flanked, hold_s)
+    floor[LULL] = 0 if heard[TRUST] > 0.6 and heard[CLARITY] > 2 * CLEAR else floor[LULL] + TICK
+    _age(seats, flanked, floor[LULL], hold_s)
     sine, level_db, evidence = heard[BEARING], heard[LEVEL_DB], (heard[TRUST] - LEAST_TRUST) / (1 - LEAST_TRUST)
     evidence *= min(1.0, heard[CLARITY] / CLEAR)
     seat = _seat_for(seats, flanked, int(floor[FOLLOWED]), sine, evidence) if evidence > 0 else -1
@@ -182,7 +184,7 @@ def follow_floor(seats: D2, flanked: D2, floor: D1, heard: F1, hold_s: float) ->
         seat = _merge_into(seats, flanked, floor, seat)
         if _takes_floor(seats, seat, int(floor[FOLLOWED])):
             floor[PREVIOUS], floor[FOLLOWED] = floor[FOLLOWED], seat
-    _judge(seats, sine, heard[ODDS], heard[CLARITY])
+    _judge(seats, sine, heard[ODDS], heard[CLARITY], heard[CARRIED])
     _aim(seats, floor)
 
 
@@ -204,5 +206,5 @@ def _aim(seats: D2, floor: D1) -> None:
         floor[LOOK] = seats[SINE, followed]
     contested = overlap > (CONTESTED if seats[SILENT, followed] < HANDOVER else RIVAL) >= seats[OVERLAP, followed]
     floor[FOCUS] = clamp(floor[FOCUS] + (TICK if contested else -TICK) / 0.1, 0.0, 1.0)
-    known = seats[SILENT, loudest] < 1 and seats[PRESENCE, loudest] > 0.1 and seats[VOICE, loudest] > ANY_VOICE
+    known = seats[SILENT, loudest] < 1 and seats[PRESENCE, loudest] > 0.1 and seats[VOICE, loudest] > LEAST_VOICE
     floor[DIRECTION] = seats[SINE, loudest] if known else UNKNOWN

@@ -40,10 +40,10 @@ class DirectionTracker:
         self.voice = VoiceDetector()
         table = load_model("bearing")
         self.cues = np.zeros(len(table), np.float32)
-        self.heard = np.zeros(5, np.float32)  # The last bearing: its sine, the chance that it is a voice's, and more.
-        seats = np.zeros((10, SEATS))
+        self.heard = np.zeros(6, np.float32)  # The last bearing: its sine, the chance that it is a voice's, and more.
+        seats = np.zeros((9, SEATS))
         seats[3] = 60  # All have long been silent.
-        self._floor = np.array([0, 0, 0, 0, math.inf])
+        self._floor = np.array([0, 0, 0, 0, 0, math.inf])
         self._scalars = (settings.rival_hold_s, UPDATE_MS // frames.timing.hop_ms)
         self._run = native.bind(
             "direction.track",

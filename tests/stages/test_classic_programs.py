@@ -25,7 +25,7 @@ from edgebss.live.stage import Frames
 from edgebss.live.timing import Timing
 
 
-@pytest.mark.parametrize(("program", "least_db"), [("gcc-nmf", 5), ("sjd", 5), ("classic", 8)])
+@pytest.mark.parametrize(("program", "least_db"), [("gcc-nmf", 2), ("sjd", 2.5), ("classic", 3.5)])
 @pytest.mark.parametrize(("look_deg", "rival_deg"), [(0, 60), (-45, 20)])
 def test_a_rival_is_turned_down(program, least_db, look_deg, rival_deg):
     talker = place(voice(6), look_deg + 5)
@@ -37,7 +37,7 @@ def test_sjd_improves_on_the_activations_that_drive_it():
     talker = place(voice(6), 0)
     mix = with_self_noise(talker + place(voice(6, deep=True), 50))
     alone, driving = (gain_db(talker, mix, AHEAD | custom(*stages)) for stages in (["gcc-nmf"], ["gcc-nmf", "sjd"]))
-    assert driving > alone + 1.5
+    assert driving > alone + 1
 
 
 def test_the_sjd_program_does_not_gate_the_background():

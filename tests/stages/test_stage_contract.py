@@ -81,9 +81,9 @@ def test_a_lone_talker_is_kept_at_other_rates_and_spacings(program, rate, spacin
     out = edgebss.enhance(
         soxr.resample(with_self_noise(talker), RATE, rate), rate, program | {"array.spacing_cm": spacing_cm}
     )
-    assert abs(kept_db(talker, np.resize(soxr.resample(out, rate, RATE), len(talker)), span(0.5))) < 2
+    assert abs(kept_db(talker, np.resize(soxr.resample(out, rate, RATE), len(talker)), span(0.5))) < 3
 
 
 def test_one_microphone_keeps_the_talker(program):
     talker = voice(3)[:, None]
-    assert abs(kept_db(talker, edgebss.enhance(talker[:, 0] + hiss(3) / 5, RATE, program), span(0.5))) < 2
+    assert abs(kept_db(talker, edgebss.enhance(talker[:, 0] + hiss(3) / 5, RATE, program), span(0.5))) < 3

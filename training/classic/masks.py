@@ -165,7 +165,7 @@ def fit_stage(name: str, points: dict[int, list[Points]]) -> None:
 
 
 def main() -> None:
-    args, rng = parse_arguments(__doc__, scenes=420), np.random.default_rng(0)
+    args, rng = parse_arguments(__doc__, scenes=330), np.random.default_rng(0)
     sounds, rooms = load_material(args.corpus, args.cache, rng)
     make_scene = OftenOpen(sounds, rooms, rng)
     examples = [make_example(make_scene()) for _ in range(args.scenes)]
