@@ -27,7 +27,7 @@ class Enhancer:
 
     def __init__(
         self,
-        rate: int,
+        rate: float,
         settings: Mapping[str, Any] | None = None,
         *,
         config: Config | Path | str | None = None,
@@ -84,7 +84,7 @@ class Enhancer:
 
 def enhance(
     samples: ArrayLike,
-    rate: int,
+    rate: float,
     settings: Mapping[str, Any] | None = None,
     *,
     config: Config | Path | str | None = None,

@@ -84,7 +84,9 @@ def reference() -> str:
     for section, path in sections(inspect.type_info(Config), ""):
         if lines := list(rows(section)):
             title = (f"`{path}`" if path else "Top level") + (f" of type `{section.tag}`" if section.tag else "")
-            parts.append("\n".join([f"## {title}", "", "| Key | Values | Default | |", "| --- | --- | --- | --- |", *lines]))
+            parts.append(
+                "\n".join([f"## {title}", "", "| Key | Values | Default | |", "| --- | --- | --- | --- |", *lines])
+            )
     return "\n\n".join(parts) + "\n"
 
 

@@ -30,7 +30,7 @@ def _combine(x: F2, c: F3, boost: F1) -> None:
 
 
 @inline
-def _between(row: F1, below: int, share: f32) -> f32:
+def _between(row: F1, below: np.uint32, share: f32) -> f32:
     return row[below] + share * (row[below + np.uint32(1)] - row[below])
 
 

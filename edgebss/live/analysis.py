@@ -103,7 +103,7 @@ class Analysis:
         """Analyses `count` hops, and publishes their taps."""
         self.weigh(count)
         self._respond(self.frames.phase_per_bin, self._floor, count)
-        np.fft.irfft(self._responses[:count], self._frame, norm="ortho", out=self._impulses[:count])
+        np.fft.irfft(self._responses[:count], self._frame, norm="ortho", out=self._impulses[:count])  # type: ignore[arg-type]
         self._publish(self._delay, self.next_frame, count)
         self.next_frame += count
 

@@ -34,7 +34,7 @@ class FrontEnd:
     def transform(self, count: int) -> None:
         spectra, shared = self._frames.spectra, self._shared_bins
         self._cut(self._hop, count)
-        np.fft.rfft(self._windowed[:count], norm="ortho", out=self._transformed[:count])
+        np.fft.rfft(self._windowed[:count], norm="ortho", out=self._transformed[:count])  # type: ignore[arg-type]
         if self._transformed is not spectra:
             spectra[:count, :, :shared] = self._transformed[:count, :, :shared]
         self.microphones(count)

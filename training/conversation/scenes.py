@@ -41,14 +41,14 @@ class SceneMaker:
     def __call__(self) -> Scene:
         rng = self.rng
         room = self.rooms[rng.integers(len(self.rooms))]
-        kind = rng.choice(["aimed", "turns", "open", "mono"], p=[0.73, 0.08, 0.05, 0.14])
+        kind = rng.choice(["aimed", "turns", "open", "mono"], p=[0.67, 0.08, 0.11, 0.14])
         if kind == "mono" and rng.random() < 0.6:
             dry = np.zeros((POSITIONS, 2, EARLY), np.float32)
             dry[..., 0] = 1
             room = Room(5.8, room.sines, room.distances_m, dry, np.zeros(POSITIONS, int))
         talkers, look, focus = self._turns(room) if kind == "turns" else self._aimed(room, rivals=kind == "aimed")
         if kind in ("open", "mono"):
-            look[:], focus[:] = rng.choice([0, rng.uniform(-1, 1)]), 0
+            look[:], focus[:] = rng.choice([look[0], 0, rng.uniform(-1, 1)], p=[0.7, 0.15, 0.15]), 0
 
         board = colour(rng, rng.uniform(0, 3), rng.normal(0, 0.6))
         if rng.random() < 0.05:
