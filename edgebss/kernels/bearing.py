@@ -51,7 +51,7 @@ def angular_spectrum(memory: F2, phases: F1, steering: F2, emphasis: F1, angular
         unit = weight[k] / f32(math.sqrt(re * re + im * im + f32(1e-36)))
         cosines[k], sines[k] = re * unit, im * unit
     project(steering, phases, angular)
-    return total(weight)
+    return float(total(weight))
 
 
 @inline
@@ -60,7 +60,7 @@ def _carries_voice(memory: F2, steering: F2, best: int) -> float:
     real, imaginary, width = memory[REAL, 8:VOICED_BINS], memory[IMAGINARY, 8:VOICED_BINS], memory.shape[1]
     here = top = mean = 0.0
     for index in range(best % 2, len(steering), 2):
-        score = dot(real, steering[index, 8:]) + dot(imaginary, steering[index, width + 8 :])
+        score = float(dot(real, steering[index, 8:]) + dot(imaginary, steering[index, width + 8 :]))
         here, top, mean = score if index == best else here, max(top, score), mean + 2 * score / len(steering)
     return max(-2.0, 1.5 - 3 * math.sqrt((top - here) / (abs(top - mean) + 1e-20)))
 

@@ -49,7 +49,7 @@ def _listen(total: C1, difference: C1, activation: F1, weights: C2, memory: F2) 
         masked += f32(1) - activation[k]
     follow(now, memory[POWER], FAST)
     roots(memory[POWER], memory[LEVEL])
-    return masked > 0
+    return float(masked) > 0
 
 
 @inline
@@ -65,7 +65,7 @@ def _fit_noise(noise_atoms: F2, per_atom: F2, memory: F2, cues: F2, learning: in
     fill(cues[UNEXPLAINED_FRAME], clamp(1.5 * log(missed * unit / f32(0.3) + f32(0.1)), -2.0, 2.0))
     if pause > 0.05:
         evidence = per_atom[NOISE_EVIDENCE]
-        learn(noise_atoms[:learning], amounts, ratio, evidence, pause * unit, 1 - pause / NOISE_UPDATES)
+        learn(noise_atoms[:learning], amounts, ratio, evidence, pause * float(unit), 1 - pause / NOISE_UPDATES)
 
 
 @inline
@@ -198,7 +198,7 @@ def online_nmf(
             if age % 2:
                 singles[ODDS] = voice_odds(pair, combs, voice_table, voice_memory, voice_cues)
             fill(cues[VOICE], clamp(singles[ODDS] / 3, -2.0, 2.0))
-            wanted = min(1.0, 1.5 * weighted_mean(prior[: len(mask)], memory[LEVEL]))
+            wanted = min(1.0, 1.5 * float(weighted_mean(prior[: len(mask)], memory[LEVEL])))
             singles[TALKING] = sigmoid(singles[ODDS]) * wanted
             pause = max(0.0, 1 - 1.5 * math.sqrt(singles[TALKING])) ** 2
             _level_cues(prior, memory, cues, pause, age)

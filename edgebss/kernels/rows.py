@@ -9,7 +9,7 @@ TINY = 1e-9  # A magnitude far under any microphone's noise.
 
 
 @inline
-def fill(out: F1, value: float) -> None:
+def fill(out: F1, value: float | f32) -> None:
     for k in range(len(out)):
         out[k] = value
 

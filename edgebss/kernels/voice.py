@@ -46,7 +46,7 @@ def _band_cues(power: F1, memory: F2, cues: F1) -> None:
         cues[SNR + band] = clamp(above, -0.25, 2.0) - 0.5
         loudest = max(loudest, cues[SNR + band] + f32(0.5))
         if band < 6:
-            cues[SHAPE + band] = max(level - log(whole) / 4, -2.5) + 0.7
+            cues[SHAPE + band] = max(float(level - log(whole) / 4), -2.5) + 0.7
     singles[AGE] = min(singles[AGE] + 1, 3) if whole > 2e-14 else 0
     singles[TOP] = clamp(singles[TOP] - 0.006, log(whole) / 4, log(whole) / 4 + 2)
     cues[HEADROOM], cues[LOUDEST] = singles[TOP] - log(whole) / 4 - 0.5, loudest - 0.5
@@ -114,4 +114,4 @@ def voice_odds(power: F1, combs: F2, table: F2, memory: F2, cues: F1) -> float:
     changing = cues[CHANGING : CHANGING + MOVING]
     follow(changing, cues[CHANGING + MOVING : CHANGING + 2 * MOVING], 0.12)
     follow(changing, cues[CHANGING + 2 * MOVING :], 0.02)
-    return quadratic(cues, table, memory[SCORES]) if memory[SINGLES, AGE] >= 3 else -8.0
+    return float(quadratic(cues, table, memory[SCORES])) if memory[SINGLES, AGE] >= 3 else -8.0

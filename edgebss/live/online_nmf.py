@@ -35,7 +35,7 @@ class OnlineNmfSettings(StageSettings, frozen=True, tag="online-nmf"):
 
 def _humps(count: int) -> Floats:
     """Broad, overlapping atoms that can sum to any smooth spectrum."""
-    centres = np.linspace(-1.1, 1.3, count)[:, None]
+    centres = np.linspace(-1.1, 1.3, count, dtype=np.float32)[:, None]
     return unit_sum(1 / (1 + ((log_frequency() - centres) / 0.4) ** 2) ** 2)
 
 
