@@ -88,7 +88,8 @@ class Model:
     def _bind(self, count: int, since_core: int, turn: int) -> tuple[Any, object]:
         """Ties the session to our buffers once, which saves a third of a single frame's time."""
         due = (since_core + np.arange(count)) % self._frames_per_core == 0
-        inputs = dict(zip(FIXED_INPUTS, (self._features[:count], np.flatnonzero(due), np.cumsum(due)), strict=True))
+        fixed: list[Any] = [self._features[:count], np.flatnonzero(due), np.cumsum(due)]
+        inputs = dict(zip(FIXED_INPUTS, fixed, strict=True))
         outputs = {"controls": self.controls[:count]} | {f"next_{k}": v for k, v in self._states[1 - turn].items()}
         binding = self._session.io_binding()
         for bind, arrays in ((binding.bind_input, inputs | self._states[turn]), (binding.bind_output, outputs)):
