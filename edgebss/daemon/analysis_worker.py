@@ -84,7 +84,6 @@ def _obey(order: Analyse | Steer, descriptor: int | None, follower: Follower | N
 
 
 def work(link: Link, bell: int, done: int) -> None:
-    os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # onnxruntime otherwise starts an uploader as it is imported.
     follower = None
     report_at = 0.0
     while True:

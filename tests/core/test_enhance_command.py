@@ -80,6 +80,13 @@ def test_a_pipe_is_read(source, tmp_path, sound):
     np.testing.assert_allclose(soundfile.read(tmp_path / "out.wav")[0], edgebss.enhance(sound, 16_000), atol=1e-6)
 
 
+def test_onnxruntime_leaves_no_telemetry(source, tmp_path):
+    (home := tmp_path / "home").mkdir()
+    arguments = [sys.executable, "-m", "edgebss", "enhance", source, "-o", tmp_path / "out.wav"]
+    subprocess.run(arguments, env={"HOME": str(home), "PATH": "/usr/bin:/bin"}, check=True)
+    assert list(home.iterdir()) == []
+
+
 def test_a_folder_goes_on_past_a_bad_file_and_leaves_no_half_of_it(command, source, tmp_path, microphones):
     soundfile.write(tmp_path / "cut.flac", microphones, 16_000)
     (tmp_path / "cut.flac").write_bytes((tmp_path / "cut.flac").read_bytes()[:200_000])

@@ -12,7 +12,7 @@ from edgebss.live.timing import Timing
 from edgebss.metrics.sdr import si_sdr
 from training.conversation import examples, train
 from training.conversation.model import CORE_MS, Network, empty_state
-from training.conversation.scenes import STEP, Scene
+from training.simulation.scenes import STEP, Scene
 
 AHEAD = {"array.look_deg": 0}
 WEIGHTS = Path(train.__file__).with_name("weights.pt")

@@ -24,9 +24,9 @@ from edgebss.live.online_nmf import OnlineNmfSettings
 from edgebss.live.sjd import SjdSettings
 from edgebss.live.stage import Frames, StageSettings
 from training.classic.material import TIMING, load_material, parse_arguments, spectra_of
-from training.conversation.rooms import RATE, Room
-from training.conversation.scenes import STEP, Scene, SceneMaker, Talker
-from training.conversation.sounds import LENGTH, Sounds
+from training.simulation.rooms import RATE, Room
+from training.simulation.scenes import STEP, Scene, SceneMaker, Talker
+from training.simulation.sounds import LENGTH, Sounds
 
 HEARD_AFTER = 192  # Samples.
 RUN = 8  # The cues of the last frame of each run are sampled.

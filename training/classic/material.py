@@ -9,8 +9,8 @@ import scipy.fft
 from numpy.lib.stride_tricks import sliding_window_view
 
 from edgebss.live.timing import Timing
-from training.conversation.rooms import RATE, Room, make_room
-from training.conversation.sounds import Sounds, load_clips
+from training.simulation.rooms import RATE, Room, make_room
+from training.simulation.sounds import Sounds, load_clips
 
 ROOMS = 700
 TIMING = Timing(RATE, hop_ms=8)  # The stages update every 8 ms at either hop.

@@ -3,8 +3,8 @@
 import numpy as np
 import scipy.fft
 
-from training.conversation.rooms import RATE
-from training.conversation.sounds import LENGTH, colour
+from training.simulation.rooms import RATE
+from training.simulation.sounds import LENGTH, colour
 
 PERIOD = 2048
 

@@ -15,9 +15,9 @@ from edgebss.live.direction import DirectionSettings, DirectionTracker
 from edgebss.live.stage import Frames
 from training.classic.material import TIMING, load_material, parse_arguments, spectra_of
 from training.classic.music import music
-from training.conversation.rooms import POSITIONS, Room
-from training.conversation.scenes import EARLY
-from training.conversation.sounds import HERTZ, LENGTH, Sounds, colour
+from training.simulation.rooms import POSITIONS, Room
+from training.simulation.scenes import EARLY
+from training.simulation.sounds import HERTZ, LENGTH, Sounds, colour
 
 SPEECH_BINS = slice(5, 130)
 

@@ -14,7 +14,7 @@ from edgebss.live.features import Features
 from edgebss.live.front_end import FrontEnd
 from edgebss.live.stage import Frames
 from edgebss.live.timing import BINS, Timing
-from training.conversation.scenes import STEP, Scene
+from training.simulation.scenes import STEP, Scene
 
 
 @dataclass

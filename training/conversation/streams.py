@@ -8,7 +8,7 @@ import torch
 from edgebss.live.timing import Timing
 from training.conversation.examples import Example, make_example
 from training.conversation.model import State, empty_state
-from training.conversation.scenes import SceneMaker
+from training.simulation.scenes import SceneMaker
 
 PIECES = 4  # To a scene.
 POOL = 40

@@ -21,11 +21,11 @@ from training.conversation import losses
 from training.conversation.examples import render
 from training.conversation.export import export
 from training.conversation.model import CORE_MS, Network
-from training.conversation.rooms import RATE, make_room
-from training.conversation.scenes import SceneMaker
 from training.conversation.soap import Soap
-from training.conversation.sounds import Sounds, load_clips
 from training.conversation.streams import Streams
+from training.simulation.rooms import RATE, make_room
+from training.simulation.scenes import SceneMaker
+from training.simulation.sounds import Sounds, load_clips
 
 ROOMS = 700
 STREAMS_AT_ONCE, PASSES_PER_STEP = 4, 2
