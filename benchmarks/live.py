@@ -22,7 +22,7 @@ OTHERS = ["quiet", "far", "unaimed", "turns", "mono-noise"]
 PEERS = ["deepfilternet3", "speex"]
 OURS = {
     "conversation": [],
-    "conversation-zero": ["--set=analysis.hop_ms=8", "--set=analysis.lag_ms=6"],
+    "conversation-zero": ["--set=analysis.hop_ms=8", "--set=analysis.lag_ms=8"],
     **{name: [f"--program={name}"] for name in ("classic", "gcc-nmf", "sjd", "online-nmf")},
 }
 ONE_THREAD = os.environ | {"OMP_NUM_THREADS": "1"}

@@ -35,8 +35,11 @@ def folder(tmp_path, monkeypatch, microphones):
     """Holds the files that the docs speak of."""
     monkeypatch.chdir(tmp_path)
     (tmp_path / "recordings").mkdir()
-    for name in ("cafe", "meeting", "talk", "workshop", "recordings/one"):
-        soundfile.write(f"{name}.wav", microphones[:48_000], 16_000)
+    for name in {
+        "recordings/one.wav",
+        *(words[1] for words in COMMANDS if re.fullmatch(r"\S+ \w+\.wav", " ".join(words[:2]))),
+    }:
+        soundfile.write(name, microphones[:48_000], 16_000)
     tables = {block.values[0].split(",")[0]: block.values[0] for block in blocks("csv")}
     Path("audiogram.csv").write_text(tables["frequency"])
     Path("talk.csv").write_text(tables["seconds"].replace("4.2", "1.2").replace("5.0", "2.0"))

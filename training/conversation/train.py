@@ -1,6 +1,6 @@
 """Trains the network of the `conversation` program, from a corpus folder to the ONNX file, on one core.
 
-    python -m training.conversation.train CORPUS [--minutes 120] [--work build/conversation] [--start-from WEIGHTS]
+    python -m training.conversation.train CORPUS [--minutes 88] [--work build/conversation] [--start-from WEIGHTS]
 
 CORPUS holds speech/ (one file a speaker) and noise/, at 16 kHz. Run it again to resume; every few minutes it
 leaves model.onnx in the work folder.
@@ -67,7 +67,7 @@ def keep_freed_memory() -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("corpus", type=Path)
-    parser.add_argument("--minutes", type=float, default=120, help="CPU time for the whole run")
+    parser.add_argument("--minutes", type=float, default=88, help="CPU time for the whole run")
     parser.add_argument("--work", type=Path, default=Path("build/conversation"))
     parser.add_argument("--start-from", type=Path, help="weights.pt of an earlier run")
     parser.add_argument("--learning-rate", type=float, default=3e-3)
