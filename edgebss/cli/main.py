@@ -1,6 +1,8 @@
 """The `edgebss` command. Each subcommand is a module with `add_arguments(parser)` and `run(args) -> int`."""
 
 import argparse
+import atexit
+import gc
 import importlib
 import io
 import os
@@ -47,6 +49,9 @@ def main(argv: list[str] | None = None) -> int:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="surrogateescape")  # A file's name need not be UTF-8.
+    if argv is None:  # Imports leave no garbage, and neither does exiting; looking for it is a tenth of start-up.
+        gc.set_threshold(50_000)
+        atexit.register(gc.freeze)
     arguments = sys.argv[1:] if argv is None else argv
     args = _parser(arguments[0] if arguments else None).parse_args(arguments)
     from edgebss.errors import EdgebssError

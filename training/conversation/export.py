@@ -53,6 +53,11 @@ class Graph:
         added = [term for term in (plus, layer.bias) if term is not None]
         return self.node("Gemm", x, layer.weight.T, *added)
 
+    def linear_of_both(self, first: str, second: str, layer: nn.Linear) -> str:
+        """Of their concatenation, without the copy."""
+        for_first, for_second = layer.weight.T.chunk(2)
+        return self.node("Gemm", second, for_second, self.node("Gemm", first, for_first, layer.bias))
+
     def mix(self, x: str, mixer: BandMixer) -> str:
         channels = mixer.send.out_features
         mixed = self.node("MatMul", mixer.across, self.shaped(self.linear(x, mixer.send), -1, BANDS, channels))
@@ -84,11 +89,11 @@ def _core_branch(core: Core) -> onnx.GraphProto:
     g = Graph("core")
     x = g.node("MatMul", g.node("Gather", "features", "core_frames"), core.encode.weight.T)
     x = g.mix(g.shaped(g.node("Relu", g.node("Add", x, core.band_bias)), -1, WIDTH), core.mixer)
-    x = g.node("Concat", x, g.remember(x, core.band_memory, "band", BANDS), axis=1)
-    spectrum = g.linear(g.shaped(g.linear(x, core.squeeze), -1, BANDS * SQUEEZED), core.gather)
+    both = x, g.remember(x, core.band_memory, "band", BANDS)
+    spectrum = g.linear(g.shaped(g.linear_of_both(*both, core.squeeze), -1, BANDS * SQUEEZED), core.gather)
     whole = g.node("Add", g.remember(spectrum, core.spectrum_memory, "spectrum", 1), g.node("Relu", spectrum))
     spread = g.shaped(g.linear(whole, core.spread), -1, SPREAD)
-    x = g.node("Relu", g.linear(spread, core.merge_spread, g.linear(x, core.merge_own)))
+    x = g.node("Relu", g.linear(spread, core.merge_spread, g.linear_of_both(*both, core.merge_own)))
     for name, layer in (("scale", core.scale), ("shift", core.shift)):
         contexts = g.node("Concat", name, g.shaped(g.linear(x, layer), -1, BANDS, WIDTH), axis=0)
         g.node("Gather", contexts, [-1], names=[f"core_{name}"])
