@@ -16,7 +16,7 @@ sounds = {
 }
 figure, axes = plt.subplots(1, 3, figsize=(11, 2.6), sharey=True, layout="constrained")
 for axis, (title, sound) in zip(axes, sounds.items(), strict=True):
-    axis.specgram(sound, NFFT=512, Fs=rate, noverlap=448, vmin=-88, vmax=-48, cmap="magma")
+    axis.specgram(sound, NFFT=512, Fs=rate, noverlap=448, vmin=-95, vmax=-58, cmap="magma")
     axis.set(title=title, xlabel="s", xlim=(2, 6.4), ylim=(0, 4000))
 axes[0].set(ylabel="Hz")
 figure.savefig(sys.argv[1], dpi=90)

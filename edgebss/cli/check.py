@@ -22,5 +22,5 @@ def run(args: argparse.Namespace) -> int:
     for program in config.programs:
         chain.analysis.set_program(program)
     if not args.quiet:
-        yaml.safe_dump(msgspec.to_builtins(config), sys.stdout, sort_keys=False, allow_unicode=True)
+        yaml.safe_dump(msgspec.to_builtins(config), sys.stdout, sort_keys=False)
     return 0
