@@ -58,7 +58,8 @@ def watch(spectra: C3, state: D1, gains: F2, paired: F1, hop_s: float, count: in
     """Writes each frame's `gains` and `paired`, and returns the last frame's health."""
     for t in range(count):
         p0, p1, likeness = _band(spectra[t], 4, 196)
-        if p0 + p1 > SILENT_POWER:
+        # Digital silence leaves only the DC filter's tail, which looks alike in both channels.
+        if p0 + p1 > SILENT_POWER + (power(spectra[t, 0, 0]) + power(spectra[t, 1, 0])) / 20:
             low0, low1, low_likeness = _band(spectra[t], 4, 36)
             state[HEARD_S] += hop_s
             state[LIKENESS] += (likeness - state[LIKENESS]) * hop_s / min(state[HEARD_S], 0.05)

@@ -113,6 +113,10 @@ def test_a_crackling_microphone_is_left_out(microphones, crackling):
     assert si_sdr(sound[64_000:, 1 - crackling], out[64_000:]) > 25
 
 
+def test_digital_silence_is_no_fault_of_the_microphones(microphones):
+    assert health_and_output(np.pad(microphones[:16_000], [(0, 48_000), (0, 0)]))[0] == "ok"
+
+
 def test_a_microphone_that_comes_back_is_used_again(microphones):
     sound = microphones.copy()
     sound[:32_000, 1] = 0
