@@ -144,23 +144,28 @@ class Jack:
         self.stop()
         self._claim.close()
 
+    def devices(self):
+        """Two inactive clients, `microphones` and `ears`, then the two ports of each."""
+        import jack
+
+        microphones, ears = (
+            jack.Client(name, no_start_server=True, servername=self.name) for name in ("microphones", "ears")
+        )
+        sources = [microphones.outports.register(f"out_{n}") for n in range(2)]
+        sinks = [ears.inports.register(f"in_{n}") for n in range(2)]
+        return microphones, ears, sources, sinks
+
 
 class Room:
     """Two JACK clients, which PortAudio lists as the devices `microphones` and `ears`. Sample n of `heard` reached
     the ears in the cycle in which sample n of `sound` left the microphones. The sound repeats."""
 
     def __init__(self, server, sound, keep_s=60):
-        import jack
-
         self.position = 0
         self.sound = sound
         self.heard = np.zeros((keep_s * server.rate, 2), np.float32)
-        self._clients = [
-            jack.Client(name, no_start_server=True, servername=server.name) for name in ("microphones", "ears")
-        ]
-        microphones, ears = self._clients
-        sources = [microphones.outports.register(f"out_{n}") for n in range(2)]
-        sinks = [ears.inports.register(f"in_{n}") for n in range(2)]
+        microphones, ears, sources, sinks = server.devices()
+        self._clients = [microphones, ears]
 
         @microphones.set_process_callback
         def speak(frames):

@@ -22,16 +22,10 @@ class Bench:
     """JACK's devices `microphones` and `ears`: a steady tone at the one, and a slow cable to it from the other."""
 
     def __init__(self, server):
-        import jack
-
         self.peak, self._at = 0.0, 0
         cable = [np.zeros(server.period, np.float32)] * CABLE_BLOCKS
-        self.clients = [
-            jack.Client(name, no_start_server=True, servername=server.name) for name in ("microphones", "ears")
-        ]
-        microphones, ears = self.clients
-        sources = [microphones.outports.register(f"out_{n}") for n in range(2)]
-        sinks = [ears.inports.register(f"in_{n}") for n in range(2)]
+        microphones, ears, sources, sinks = server.devices()
+        self.clients = [microphones, ears]
 
         @microphones.set_process_callback
         def speak(frames):
