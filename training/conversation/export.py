@@ -15,6 +15,7 @@ import torch
 from onnx import TensorProto, helper, numpy_helper
 from torch import nn
 
+from edgebss.audio.files import whole_or_nothing
 from edgebss.live.bands import BANDS, CONTROLS, FEATURES
 from edgebss.live.model import CONTRACT, CONTRACT_KEY, CORE_MS_KEY
 from training.conversation.model import CORE_MS, SPECTRUM_WIDTH, SPREAD, SQUEEZED, WIDTH, BandMixer, Core, Network
@@ -126,9 +127,8 @@ def export(network: Network, path: Path) -> None:
     ]
     model = helper.make_model(g.build(inputs, outputs), opset_imports=[helper.make_opsetid("", 17)], ir_version=8)
     helper.set_model_props(model, {CONTRACT_KEY: CONTRACT, CORE_MS_KEY: str(CORE_MS)})
-    draft = path.with_suffix(".draft")
-    draft.write_bytes(model.SerializeToString())
-    draft.replace(path)
+    with whole_or_nothing(path) as draft:
+        draft.write_bytes(model.SerializeToString())
 
 
 if __name__ == "__main__":

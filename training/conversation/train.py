@@ -16,6 +16,7 @@ from pathlib import Path
 import numpy as np
 import torch
 
+from edgebss.audio.files import whole_or_nothing
 from edgebss.live.timing import Timing
 from training.conversation import losses
 from training.conversation.examples import render
@@ -36,8 +37,8 @@ def prepare(corpus: Path, cache: Path) -> tuple[list, list, list]:
     if not cache.exists():
         rng = np.random.default_rng(0)
         material = load_clips(corpus / "speech"), load_clips(corpus / "noise"), [make_room(rng) for _ in range(ROOMS)]
-        cache.with_suffix(".draft").write_bytes(pickle.dumps(material))
-        cache.with_suffix(".draft").replace(cache)
+        with whole_or_nothing(cache) as draft:
+            draft.write_bytes(pickle.dumps(material))
     return pickle.loads(cache.read_bytes())
 
 
@@ -109,8 +110,8 @@ def main() -> None:
                 mean.data.lerp_(now.data, max(0.004, 10 / (step + 10)))
             spent_s = time.process_time() - started_s
         state = {name: part.state_dict() for name, part in parts.items()} | {"step": step, "spent_s": spent_s}
-        torch.save(state, checkpoint.with_suffix(".draft"))
-        checkpoint.with_suffix(".draft").replace(checkpoint)
+        with whole_or_nothing(checkpoint) as draft:
+            torch.save(state, draft)
         torch.save({name: value.half() for name, value in average.state_dict().items()}, args.work / "weights.pt")
         export(average, args.work / "model.onnx")
         print(f"{spent_s / 60:6.1f} min, step {step}:", np.mean(history, 0).round(3), flush=True)

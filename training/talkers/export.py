@@ -13,6 +13,7 @@ import torch
 from onnx import helper, numpy_helper
 from torch import Tensor, nn
 
+from edgebss.audio.files import whole_or_nothing
 from edgebss.batch.talkers_network import MODEL
 from edgebss.dsp.onnx import open_session
 from training.talkers.network import BANDS, BINS, TalkersNetwork, band_of_bin
@@ -62,14 +63,13 @@ def main() -> None:
     store_in_bytes(model.graph)
     onnx.checker.check_model(model)
 
-    draft = MODEL.with_suffix(".part")
-    onnx.save(model, draft)
-    power = torch.rand(200, BINS) ** 4
-    (masks,) = open_session(draft).run(None, {"power": power.numpy()})
-    error = np.abs(masks - module(power).detach().numpy()).mean()
-    if error > 0.01:
-        raise SystemExit(f"the exported masks differ from the network's by {error:.3f}")
-    draft.replace(MODEL)
+    with whole_or_nothing(MODEL) as draft:
+        onnx.save(model, draft)
+        power = torch.rand(200, BINS) ** 4
+        (masks,) = open_session(draft).run(None, {"power": power.numpy()})
+        error = np.abs(masks - module(power).detach().numpy()).mean()
+        if error > 0.01:
+            raise SystemExit(f"the exported masks differ from the network's by {error:.3f}")
     print(f"{MODEL}: {MODEL.stat().st_size / 1e6:.2f} MB, mean mask error {error:.4f}")
 
 
