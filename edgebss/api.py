@@ -40,14 +40,14 @@ class Enhancer:
         self.config = config if isinstance(config, Config) else load_config(config, settings or {})
         self.tap: Tap = tap or ("fitted" if self.config.hearing.audiogram else "enhanced")
         self._chain = Chain(self.config, self.config.hearing, round(rate), self.tap)
-        self._to_drop = self._chain.delay
+        self._to_drop = self._chain.timing.delay
         self._owed = 0
         self._finished = False
 
     @property
     def latency_s(self) -> float:
         """The longest that a sample waits for its output."""
-        return (self._chain.timing.block + self._chain.delay) / self._chain.timing.rate
+        return (self._chain.timing.block + self._chain.timing.delay) / self._chain.timing.rate
 
     @property
     def direction_deg(self) -> float | None:
@@ -67,7 +67,7 @@ class Enhancer:
 
     def finish(self) -> Floats:
         """Returns the last few milliseconds, and ends the stream."""
-        rest = self._advance(np.zeros((self._chain.delay + self._chain.timing.block, 1), np.float32))
+        rest = self._advance(np.zeros((self._chain.timing.delay + self._chain.timing.block, 1), np.float32))
         self._finished = True
         return rest
 

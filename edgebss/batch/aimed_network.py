@@ -23,6 +23,6 @@ def talker_at(mixture: Floats, lead: float, spacing_cm: float) -> Floats:
     settings = LiveSettings(array=array, analysis=AnalysisSettings(hop_ms=8), suppression_db=30)
     chain = Chain(settings, HearingSettings(), RATE, "enhanced")
     lead_in, gain = mixture[:, :LEAD_IN], PEAK / np.abs(mixture).max()
-    rest = np.zeros((2, chain.delay + chain.timing.block), np.float32)
+    rest = np.zeros((2, chain.timing.delay + chain.timing.block), np.float32)
     heard = chain.process(np.concatenate([lead_in, mixture, rest], axis=1).T * gain)
-    return heard[lead_in.shape[1] + chain.delay :][: mixture.shape[1]] / gain
+    return heard[lead_in.shape[1] + chain.timing.delay :][: mixture.shape[1]] / gain

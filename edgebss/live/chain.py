@@ -16,7 +16,7 @@ RUN_FRAMES = 64  # Enough to hide Python's overhead, and few enough to stay in t
 
 
 class Chain:
-    """Takes (sample, 1 or 2 microphones) in chunks of any size, and gives every whole block, `delay` samples late."""
+    """Takes (sample, 1 or 2 microphones) in chunks of any size, and gives every whole block, `timing.delay` late."""
 
     def __init__(
         self, settings: LiveSettings, hearing: HearingSettings, rate: int, tap: Literal["enhanced", "fitted"]
@@ -26,7 +26,6 @@ class Chain:
         ring = TapsRing(timing, slots=2 * RUN_FRAMES)
         self.analysis = Analysis(settings, rate, ring, RUN_FRAMES + 1)
         self.path = SoundPath(design, timing, ring, RUN_FRAMES * timing.hop_blocks, taps=[tap])
-        self.delay = timing.delay
         self._tap = self.path.fitted if tap == "fitted" else self.path.enhanced
         self._waiting = 0  # Samples in the path that do not fill a block yet.
         self._unanalysed = 0  # Samples in the analysis that do not fill a hop yet.
